@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(sonde VERSION 0.1.0 DESCRIPTION "Tells laboratories and simulators which experiment to run next" LANGUAGES C CXX)
+
+option(SONDE_TESTS "Build the tests and benchmarks" OFF)
+option(SONDE_WERROR "Treat compiler warnings as errors" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+add_library(sonde_warnings INTERFACE)
+target_compile_options(sonde_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                                                $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+
+# Makes the library sonde_NAME from the current folder's sources. It links only what it names, so the build
+# enforces the layers.
+function(sonde_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main.cc$")
+  if(NOT sources)
+    add_library(sonde_${name} INTERFACE)
+    target_link_libraries(sonde_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(sonde_${name} STATIC ${sources})
+  target_link_libraries(sonde_${name} PUBLIC ${ARGN} PRIVATE $<BUILD_INTERFACE:sonde_warnings>)
+endfunction()
+
+add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client/cpp)
+add_subdirectory(client/cli)
+if(SONDE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+sonde_library(cli sonde_client sonde_server)

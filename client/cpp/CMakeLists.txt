@@ -1,0 +1,1 @@
+sonde_library(client sonde_stubs absl::statusor)

@@ -1,0 +1,6 @@
+# Lowest layer first. Each links only to those before it.
+foreach(layer base numeric space surrogate analysis strategy store session rpc web)
+  add_subdirectory(${layer})
+endforeach()
+
+sonde_library(server sonde_rpc sonde_web)

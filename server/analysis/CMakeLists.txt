@@ -1,0 +1,1 @@
+sonde_library(analysis sonde_surrogate)

@@ -1,0 +1,1 @@
+sonde_library(rpc sonde_session sonde_stubs gRPC::grpc++_reflection spdlog::spdlog)

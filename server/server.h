@@ -1,0 +1,44 @@
+// Starts a server: for sonde-server, and for the command line's embedded one.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace sonde {
+
+// `sonde/sonde.db` in the XDG data folder.
+std::string DefaultStore();
+
+struct ServerOptions {
+  std::string listen = "127.0.0.1:50051";      // "off" serves only Server::channel(); port 0 picks a free one
+  std::string http_listen = "127.0.0.1:8080";  // likewise
+  std::string store = DefaultStore();
+  int threads = 0;     // for numerical work; 0 means one for each core
+  bool quiet = false;  // log only errors
+};
+
+class Server {
+ public:
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  // Drains calls in progress, and stops.
+  ~Server();
+
+  // A channel that does not leave the process.
+  std::shared_ptr<grpc::Channel> channel() const;
+  // The ports in use, or 0 if off.
+  int port() const;
+  int http_port() const;
+
+ private:
+  struct State;
+  explicit Server(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sonde

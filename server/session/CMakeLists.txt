@@ -1,0 +1,1 @@
+sonde_library(session sonde_store sonde_strategy)

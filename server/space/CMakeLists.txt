@@ -1,0 +1,1 @@
+sonde_library(space sonde_numeric sonde_messages)

@@ -1,0 +1,1 @@
+sonde_library(store sonde_base)

@@ -1,0 +1,1 @@
+sonde_library(strategy sonde_analysis)

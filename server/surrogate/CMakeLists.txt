@@ -1,0 +1,1 @@
+sonde_library(surrogate sonde_space)

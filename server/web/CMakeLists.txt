@@ -1,0 +1,1 @@
+sonde_library(web sonde_rpc)

@@ -1,0 +1,1 @@
+sonde_test(numeric sonde_numeric sonde_messages)
