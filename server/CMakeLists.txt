@@ -1,5 +1,5 @@
 # Lowest layer first. Each links only to those before it.
-foreach(layer base numeric space surrogate analysis strategy store session rpc web)
+foreach(layer base sheets numeric space surrogate analysis strategy store session rpc web)
   add_subdirectory(${layer})
 endforeach()
 
