@@ -1,0 +1,72 @@
+#include "analysis/responses.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace sonde {
+namespace {
+
+// ln P(Z > z). Past the reach of erfc, the tail's leading term is close enough.
+double LogUpperTail(double z) {
+  if (z < 30) return std::log(0.5 * std::erfc(z / std::numbers::sqrt2));
+  return -0.5 * z * z - std::log(z * std::sqrt(2 * std::numbers::pi));
+}
+
+// ln P(low < Z < high), from the nearer tail so that nothing cancels.
+double LogBetween(double low, double high) {
+  if (low < -high) return LogBetween(-high, -low);
+  const double outer = LogUpperTail(low);
+  return outer + std::log(std::max(-std::expm1(LogUpperTail(high) - outer), 1e-300));
+}
+
+}  // namespace
+
+absl::StatusOr<Indices> MeasuredOutputs(const Campaign& campaign,
+                                        const google::protobuf::RepeatedPtrField<std::string>& names) {
+  SONDE_ASSIGN_OR_RETURN(Indices outputs, campaign.outputs.Select(names));
+  const Matrix& y = campaign.data->y;
+  const auto unmeasured = [&](Index output) { return y.rows() == 0 || y.col(output).array().isNaN().all(); };
+  std::erase_if(outputs, unmeasured);
+  for (const std::string& name : names) {
+    const auto [first, count] = campaign.outputs.Find(name).value_or(Outputs::Range{});
+    const auto found = std::ranges::lower_bound(outputs, first);
+    if (found != outputs.end() && *found < first + count) continue;
+    return Error(absl::StatusCode::kFailedPrecondition, "NO_RESULTS",
+                 "responses: " + Quote(name) + " has no result yet; report one first");
+  }
+  if (!outputs.empty()) return outputs;
+  return Error(absl::StatusCode::kFailedPrecondition, "NO_RESULTS", "the session has no result yet; report one first");
+}
+
+Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior) {
+  Indices limited;
+  for (Index k = 0; k < outputs.size(); ++k) {
+    if (std::isinf(outputs[k].min) && std::isinf(outputs[k].max)) continue;
+    if (!posterior.known(k)) return {};
+    limited.push_back(k);
+  }
+  return limited;
+}
+
+Vector LogInSpec(const Outputs& outputs, const Indices& limited, const Prediction& prediction) {
+  constexpr double kFar = 1e100;  // standard deviations; its square is finite
+  Vector sum = Vector::Zero(prediction.mean.rows());
+  for (Index k = 0; k < std::ssize(limited); ++k) {
+    const Output& output = outputs[limited[k]];
+    for (Index i = 0; i < sum.size(); ++i) {
+      const double mean = Finite(prediction.mean(i, k));
+      const double stddev = std::sqrt(std::max(Finite(prediction.variance(i, k)), 1e-300));
+      sum[i] += LogBetween(std::clamp((output.min - mean) / stddev, -kFar, kFar),
+                           std::clamp((output.max - mean) / stddev, -kFar, kFar));
+    }
+  }
+  return sum;
+}
+
+double Finite(double value) {
+  constexpr double kMost = std::numeric_limits<double>::max();
+  return std::isnan(value) ? 0 : std::clamp(value, -kMost, kMost);
+}
+
+}  // namespace sonde
