@@ -1,2 +1,3 @@
 find_library(CSV_LIBRARY csv REQUIRED)
-sonde_library(sheets sonde_base sonde_messages ${CSV_LIBRARY})
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+sonde_library(sheets sonde_base sonde_messages ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
