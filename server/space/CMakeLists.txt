@@ -1,1 +1,1 @@
-sonde_library(space sonde_numeric sonde_messages)
+sonde_library(space sonde_numeric sonde_messages fmt::fmt Boost::headers)

@@ -34,10 +34,12 @@ class Space {
   std::optional<Index> Find(const std::string& name) const;
   // For each parameter, its number of labels, or 0 if it is a number.
   const std::vector<int>& label_counts() const;
-  // The pool's settings, bit for bit. No rows if there is no pool.
+  // The pool's runnable rows, bit for bit and in order, repeats included. No rows if there is no pool.
   const Matrix& pool() const;
   // Why the inputs are not independent (constraints, a pool, dependent samples), or empty if they are.
   std::string Dependence() const;
+  // What is allowed but probably not meant, such as pool rows that cannot be run.
+  const std::vector<std::string>& warnings() const;
 
   // Reads the parameters that `point` names, and leaves the others kAbsent. Unless `partial`, all are required.
   // Adds to `violations` only what cannot be interpreted: a value outside its bounds is read.
@@ -56,7 +58,8 @@ class Space {
   Matrix SquaredDistances(const Matrix& a, const Matrix& b) const;
 
   // The part of this space in which the parameters that are not kAbsent in `values` have those values, which may lie
-  // outside their bounds or steps. Encoding does not change. Fails if no runnable setting is left.
+  // outside their bounds or steps. Encoding does not change, and the pool keeps the matching rows. Fails if no runnable
+  // setting is left.
   absl::StatusOr<Space> Fix(const RowVector& values) const;
 
   // Runnable settings (in bounds, on steps, within constraints), one for each row of `unit`, which lies in the closed
