@@ -94,9 +94,8 @@ Matrix SolveCholesky(const Matrix& lower, Matrix b) { return Solve("T", lower, S
 
 void MultiplyByLowerTransposed(const Matrix& lower, Matrix& b) {
   const int rows = b.rows();
-  const int n = b.cols();
-  const int stride = lower.rows();
-  if (b.size() > 0) dtrmm_("R", "L", "T", "N", &rows, &n, &kOne, lower.data(), &stride, b.data(), &rows);
+  const int n = lower.rows();
+  if (rows > 0 && n > 0) dtrmm_("R", "L", "T", "N", &rows, &n, &kOne, lower.data(), &n, b.data(), &rows);
 }
 
 Matrix Gram(const Matrix& a) {

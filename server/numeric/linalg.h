@@ -28,7 +28,7 @@ Matrix SolveLower(const Matrix& lower, Matrix b);
 Matrix SolveLowerTransposed(const Matrix& lower, Matrix b);
 Matrix SolveCholesky(const Matrix& lower, Matrix b);
 
-// b ← bLᵀ, where L is the leading lower triangle of `lower` that fits.
+// Multiplies the leading columns of `b`, as many as L has, by Lᵀ from the right.
 void MultiplyByLowerTransposed(const Matrix& lower, Matrix& b);
 
 // aᵀa, in both triangles.

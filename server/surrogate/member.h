@@ -14,6 +14,11 @@ struct Data {
   Matrix stddev;  // known error bars, like `y`; empty if there are none
 };
 
+// The given rows and outputs of `data`.
+Data Select(const Data& data, const Indices& rows, const Indices& outputs);
+// Rows `first` to `first + count`.
+Data Slice(const Data& data, Index first, Index count);
+
 // Means and variances, one row a point and one column an output.
 struct Prediction {
   Matrix mean;
@@ -30,6 +35,7 @@ class Member {
     Matrix mean;      // one column an output
     Vector variance;  // never negative
     Matrix features;  // the member's own, for Covariance(); one row a point
+    Vector gain;      // likewise, and may be empty
   };
 
   virtual ~Member() = default;

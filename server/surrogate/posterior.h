@@ -59,6 +59,8 @@ class Posterior {
     Index column = 0;
   };
 
+  Prediction Evaluate(const Matrix& x, const Work& work, Indices outputs, bool with_variance) const;
+
   std::shared_ptr<const Data> data_;
   std::vector<Block> blocks_;
   std::vector<Place> places_;

@@ -1,0 +1,83 @@
+#include "surrogate/growing_factor.h"
+#include "surrogate/process.h"
+
+namespace sonde {
+namespace {
+
+Matrix NoisyCovariance(const Covariances& covariances, const Matrix& features, const Vector& noise) {
+  Matrix covariance = covariances(features, features);
+  covariance.diagonal() = (1 + kJitter) * covariance.diagonal() + noise;
+  return covariance;
+}
+
+class Exact final : public Process {
+ public:
+  Exact(Covariances covariances, const Observations& observations)
+      : covariances_(std::move(covariances)),
+        features_(covariances_.Embed(observations.x)),
+        z_(observations.z),
+        factor_(NoisyCovariance(covariances_, features_, observations.noise)),
+        whitened_(factor_.WhitenRows(z_.transpose()).transpose()),
+        alpha_(factor_.TransposeTimes(whitened_)) {}
+
+  std::unique_ptr<const Process> Extend(const Observations& more, const Work& work) const override {
+    auto next = std::make_unique<Exact>(*this);
+    for (Index i = 0; i < more.x.rows(); ++i) {
+      work.Check();
+      const Matrix point = covariances_.Embed(more.x.row(i));
+      const double prior = covariances_.Diagonal(point)[0];
+      const double noise = more.noise[i] + kJitter * prior;
+      const Vector& row = next->factor_.Append(covariances_(next->features_, point), prior + noise, noise);
+      next->features_ = Stack(next->features_, point);
+      next->z_ = Stack(next->z_, more.z.row(i));
+      next->whitened_ = Stack(next->whitened_, row.transpose() * next->z_);
+    }
+    next->alpha_ = next->factor_.TransposeTimes(next->whitened_);
+    return next;
+  }
+
+  Matrix Mean(const Matrix& x) const override { return covariances_(covariances_.Embed(x), features_) * alpha_; }
+
+  Projection Project(const Matrix& x) const override {
+    const Matrix features = covariances_.Embed(x);
+    Matrix cross = covariances_(features, features_);
+    Projection projection{x, cross * alpha_, covariances_.Diagonal(features), factor_.WhitenRows(std::move(cross))};
+    const Vector floor = kJitter * projection.variance;  // below this, rounding decides
+    for (const auto& column : projection.features.colwise()) projection.variance -= column.cwiseAbs2();
+    projection.variance = projection.variance.cwiseMax(floor);
+    return projection;
+  }
+
+  Matrix Covariance(const Projection& a, const Projection& b) const override {
+    Matrix covariance = covariances_(covariances_.Embed(a.x), covariances_.Embed(b.x));
+    covariance.noalias() -= a.features * b.features.transpose();
+    return covariance;
+  }
+
+  Residuals LeaveOneOut() const override {
+    const Vector variance = factor_.InverseDiagonal().cwiseInverse();
+    return {variance.asDiagonal() * alpha_, variance};
+  }
+
+  Vector misfit() const override { return whitened_.colwise().squaredNorm(); }
+  double log_determinant() const override { return factor_.log_determinant(); }
+  std::size_t bytes() const override {
+    return sizeof(double) * (factor_.size() * factor_.size() + features_.size() + 3 * z_.size());
+  }
+
+ private:
+  Covariances covariances_;
+  Matrix features_;
+  Matrix z_;
+  GrowingFactor factor_;
+  Matrix whitened_;  // L⁻¹z
+  Matrix alpha_;     // A⁻¹z
+};
+
+}  // namespace
+
+std::unique_ptr<const Process> ExactProcess(Covariances covariances, const Observations& observations) {
+  return std::make_unique<Exact>(std::move(covariances), observations);
+}
+
+}  // namespace sonde

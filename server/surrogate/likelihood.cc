@@ -1,0 +1,80 @@
+#include "surrogate/likelihood.h"
+
+#include "numeric/linalg.h"
+
+namespace sonde {
+
+ResponseScale::ResponseScale(const Model& model, const Vector& theta, const Span& span)
+    : bent_(model.bend >= 0),
+      a_(bent_ ? theta[model.bend] : 0),
+      bend_(a_, /*margin=*/0.25),
+      least_(span.least),
+      range_(span.most - span.least),
+      noise_(std::exp(theta[model.log_noise])),
+      evenness_(bent_ ? theta[model.evenness] : 0) {}
+
+ResponseScale::Applied ResponseScale::Apply(const Data& data) const {
+  const Index n = data.x.rows();
+  const Vector zeros = Vector::Zero(n);
+  Applied applied{{data.x, data.y, zeros}, 0, zeros, zeros, zeros, zeros, zeros};
+  for (Index i = 0; i < n; ++i) {
+    double slope = 1;
+    double fitted_noise = noise_;
+    if (bent_) {
+      const Bend::Value at = bend_((data.y(i, 0) - least_) / range_);
+      slope = at.slope;
+      applied.observations.z(i, 0) = least_ + range_ * at.value;
+      applied.z_by_bend[i] = range_ * at.value_by_a;
+      applied.log_slope[i] = std::log(slope);
+      applied.log_slope_by_bend[i] = at.log_slope_by_a;
+      fitted_noise *= std::exp(2 * evenness_ * applied.log_slope[i]);
+    }
+    const double given = data.stddev.size() > 0 ? data.stddev.row(i).squaredNorm() / data.stddev.cols() : kAbsent;
+    const bool known = !std::isnan(given);
+    applied.fitted[i] = known ? 0 : 1;
+    applied.observations.noise[i] = known ? std::min(given, 1e30) * slope * slope : fitted_noise;
+    applied.measured_noise[i] = applied.observations.noise[i] / (slope * slope);
+  }
+  applied.log_jacobian = applied.log_slope.sum();
+  return applied;
+}
+
+Bend::Inverse ResponseScale::Invert(double z) const {
+  // Noise that is even on the bent scale skews the response, which moves its mean away from its median.
+  const double skew = (1 - evenness_) * a_ * noise_ / (2 * range_);
+  const Bend::Inverse at = bend_.Invert((z + skew - least_) / range_);
+  return {least_ + range_ * at.value, at.slope};
+}
+
+double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data& data, const Span& span,
+                             Vector& gradient) {
+  const ResponseScale::Applied applied = ResponseScale(model, theta, span).Apply(data);
+  const auto& [x, z, noise] = applied.observations;
+  const Matrix features = model.kernel->Embed(theta, x);
+  Matrix a = model.kernel->Covariance(theta, features, features);
+  a.diagonal() = (1 + kJitter) * a.diagonal() + noise;
+  if (!Cholesky(a)) return kInfinity;
+  const double outputs = z.cols();
+  const Matrix whitened = SolveLower(a, z);
+  const Matrix alpha = SolveLowerTransposed(a, whitened);
+  const double value = whitened.squaredNorm() / (2 * outputs) + a.diagonal().array().log().sum() - applied.log_jacobian;
+
+  // The gradient by the covariance matrix is (A⁻¹ − ααᵀ) / 2.
+  InvertFromCholesky(a);
+  a.noalias() -= (alpha / outputs) * alpha.transpose();
+  const Vector by_log_noise = a.diagonal().cwiseProduct(noise) / 2;
+  a.diagonal() *= 1 + kJitter;
+  Vector twice = Vector::Zero(theta.size());
+  model.kernel->Differentiate(theta, x, features, a, twice);
+  gradient += twice / 2;
+  gradient[model.log_noise] += by_log_noise.dot(applied.fitted);
+  if (model.bend >= 0) {
+    const Vector power = 2 - 2 * (1 - theta[model.evenness]) * applied.fitted.array();
+    gradient[model.evenness] += 2 * by_log_noise.dot(applied.fitted.cwiseProduct(applied.log_slope));
+    gradient[model.bend] += alpha.col(0).dot(applied.z_by_bend) - applied.log_slope_by_bend.sum() +
+                            by_log_noise.dot(power.cwiseProduct(applied.log_slope_by_bend));
+  }
+  return value;
+}
+
+}  // namespace sonde

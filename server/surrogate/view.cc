@@ -1,0 +1,230 @@
+#include "surrogate/view.h"
+
+#include <numeric>
+
+#include "numeric/linalg.h"
+#include "surrogate/mixture.h"
+
+namespace sonde {
+namespace {
+
+constexpr Index kCandidatesPerTask = 256;
+constexpr Index kMostPending = 2048;     // the latest; their cost is cubic
+constexpr Index kCovarianceMembers = 3;  // the heaviest; all count in the variances and the disagreement
+constexpr Index kDisagreeingOutputs = 4;
+
+// Points under one block, whose outputs share one covariance: the members' average, plus their disagreement, less
+// what pending trials will explain. Each output's variance shrinks in step with it.
+struct Points {
+  std::vector<Member::Projection> parts;
+  Prediction prediction;  // before any pending trial
+  Matrix spread;
+  Vector initial_variance;
+  Vector variance;
+  Matrix explained;  // one column a pending trial
+
+  Index size() const { return variance.size(); }
+};
+
+Points RowOf(const Points& points, Index i) {
+  Points row{.spread = points.spread.row(i), .variance = points.variance.segment(i, 1), .explained = points.explained.row(i)};
+  for (const auto& part : points.parts) {
+    row.parts.push_back({part.x.row(i), part.mean.row(i), part.variance.segment(i, 1), part.features.row(i),
+                         part.gain.size() > 0 ? Vector(part.gain.segment(i, 1)) : Vector()});
+  }
+  return row;
+}
+
+class BlockView {
+ public:
+  BlockView(const Block& block, const Matrix& candidates, const Matrix& reference, const Matrix& pending,
+            const Work& work)
+      : block_(block), work_(work) {
+    const Index members = std::min(std::ssize(block.parts), kCovarianceMembers);
+    for (Index m = 0; m < members; ++m) weights_.push_back(block.parts[m].weight);
+    const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+    for (Index m = 0; m < members; ++m) weights_[m] *= block.parts[m].member->column_variances().mean() / total;
+    for (const Block::Part& part : block.parts) noise_ += part.weight * part.member->noise();
+
+    std::vector<Matrix> sets = {reference, pending};
+    for (Index first = 0; first < candidates.rows(); first += kCandidatesPerTask) {
+      sets.emplace_back(candidates.middleRows(first, std::min(kCandidatesPerTask, candidates.rows() - first)));
+    }
+    sets_ = Project(sets);
+    if (pending.rows() > 0) AwaitPending();
+    sets_.erase(sets_.begin() + 1);
+    cross_.resize(sets_.size());
+    if (reference.rows() > 0) work.ForEach(chunks(), [&](Index c) { cross_[c + 1] = Covariance(sets_[c + 1], sets_[0]); });
+  }
+
+  // Write this block's columns, in the user's units.
+  void WriteMeans(Prediction& candidates, Prediction& reference) const {
+    ForEachColumn(candidates.mean, reference.mean, [&](const Points& points, Index k, auto out) {
+      out = block_.offset[k] + block_.scale[k] * points.prediction.mean.col(k).array();
+    });
+  }
+  void WriteVariances(Prediction& candidates, Prediction& reference) const {
+    ForEachColumn(candidates.variance, reference.variance, [&](const Points& points, Index k, auto out) {
+      out = block_.scale[k] * block_.scale[k] * points.prediction.variance.col(k).array() *
+            (points.variance.array() / points.initial_variance.array());
+    });
+  }
+
+  Matrix Cross() const { return std::accumulate(cross_.begin() + 1, cross_.end(), Matrix(), Stack); }
+
+  void AddReduction(const Vector& weights, Vector& out) const {
+    work_.ForEach(chunks(), [&](Index c) {
+      const Points& points = sets_[c + 1];
+      Vector sum = Vector::Zero(points.size());
+      for (Index j = 0; j < weights.size(); ++j) sum += weights[j] * cross_[c + 1].col(j).cwiseAbs2();
+      out.segment(c * kCandidatesPerTask, points.size()).array() += sum.array() / (points.variance.array() + Noise(points));
+    });
+  }
+
+  void Condition(Index candidate) {
+    const Points pick = RowOf(sets_[1 + candidate / kCandidatesPerTask], candidate % kCandidatesPerTask);
+    const double stddev = std::sqrt(pick.variance[0] + noise_ + 1e-9 * pick.parts[0].variance[0]);
+    work_.ForEach(std::ssize(sets_), [&](Index s) {
+      if (sets_[s].size() > 0) Explain(Covariance(sets_[s], pick) / stddev, sets_[s]);
+    });
+    if (sets_[0].size() == 0) return;
+    work_.ForEach(chunks(), [&](Index c) {
+      cross_[c + 1].noalias() -= sets_[c + 1].explained.rightCols<1>() * sets_[0].explained.rightCols<1>().transpose();
+    });
+  }
+
+ private:
+  Index chunks() const { return std::ssize(sets_) - 1; }
+
+  // Never so small that rounding error in a spent variance looks like information.
+  Eigen::ArrayXd Noise(const Points& points) const { return noise_ + 1e-9 * points.initial_variance.array(); }
+
+  std::vector<Points> Project(const std::vector<Matrix>& sets) const {
+    const Index members = std::ssize(block_.parts);
+    std::vector<Points> all(sets.size());
+    for (Points& points : all) points.parts.resize(members);
+    work_.ForEach(std::ssize(sets) * members, [&](Index task) {
+      const Matrix& x = sets[task / members];
+      if (x.rows() > 0) all[task / members].parts[task % members] = block_.parts[task % members].member->Project(x);
+    });
+    const Index outputs = block_.scale.size();
+    Indices columns(std::min(outputs, kDisagreeingOutputs));
+    for (Index k = 0; k < std::ssize(columns); ++k) columns[k] = (2 * k + 1) * outputs / (2 * std::ssize(columns));
+    work_.ForEach(std::ssize(sets), [&](Index s) {
+      if (sets[s].rows() == 0) return;
+      Points& points = all[s];
+      std::vector<Prediction> parts;
+      for (Index m = 0; m < members; ++m) parts.push_back(PredictionOf(*block_.parts[m].member, points.parts[m]));
+      points.prediction = MixPredictions(block_, parts);
+      points.spread = Disagreement(block_, points.parts, columns);
+      points.parts.resize(weights_.size());
+      points.variance = points.spread.rowwise().squaredNorm().array() + 1e-100;
+      for (std::size_t m = 0; m < weights_.size(); ++m) points.variance += weights_[m] * points.parts[m].variance;
+      points.initial_variance = points.variance;
+      points.explained.resize(points.size(), 0);
+    });
+    return all;
+  }
+
+  Matrix Covariance(const Points& a, const Points& b) const {
+    Matrix covariance = a.spread * b.spread.transpose();
+    for (std::size_t m = 0; m < weights_.size(); ++m) {
+      covariance += weights_[m] * block_.parts[m].member->Covariance(a.parts[m], b.parts[m]);
+    }
+    if (a.explained.cols() > 0) covariance.noalias() -= a.explained * b.explained.transpose();
+    return covariance;
+  }
+
+  static void Explain(const Matrix& columns, Points& points) {
+    points.explained.conservativeResize(Eigen::NoChange, points.explained.cols() + columns.cols());
+    points.explained.rightCols(columns.cols()) = columns;
+    points.variance = (points.variance - columns.rowwise().squaredNorm()).cwiseMax(0);
+  }
+
+  void AwaitPending() {
+    const Points& pending = sets_[1];
+    Matrix factor = Covariance(pending, pending);
+    factor.diagonal().array() = pending.variance.array() + Noise(pending);
+    factor = JitteredCholesky(factor);
+    work_.ForEach(std::ssize(sets_), [&](Index s) {
+      if (s != 1 && sets_[s].size() > 0) Explain(SolveLower(factor, Covariance(pending, sets_[s])).transpose(), sets_[s]);
+    });
+  }
+
+  template <typename Write>
+  void ForEachColumn(Matrix& candidates, Matrix& reference, Write write) const {
+    for (Index s = 0; s < std::ssize(sets_); ++s) {
+      Matrix& out = s == 0 ? reference : candidates;
+      const Index first = s == 0 ? 0 : (s - 1) * kCandidatesPerTask;
+      for (Index k = 0; sets_[s].size() > 0 && k < block_.scale.size(); ++k) {
+        write(sets_[s], k, out.col(block_.outputs[k]).segment(first, sets_[s].size()));
+      }
+    }
+  }
+
+  const Block& block_;
+  const Work& work_;
+  std::vector<double> weights_;
+  double noise_ = 0;
+  std::vector<Points> sets_;   // the reference, then the candidates in chunks
+  std::vector<Matrix> cross_;  // each chunk's covariance with the reference
+};
+
+}  // namespace
+
+struct View::State {
+  const Posterior& posterior;
+  std::vector<std::unique_ptr<BlockView>> blocks;
+  Prediction candidates;
+  Prediction reference;
+};
+
+View::View(const Posterior& posterior, const Matrix& candidates, const Matrix& reference, const Matrix& pending,
+           const Work& work)
+    : state_(new State{posterior}) {
+  const Matrix latest = pending.bottomRows(std::min(pending.rows(), kMostPending));
+  state_->blocks.resize(posterior.blocks().size());
+  work.ForEach(std::ssize(state_->blocks), [&](Index b) {
+    state_->blocks[b] = std::make_unique<BlockView>(posterior.blocks()[b], candidates, reference, latest, work);
+  });
+  const auto zeros = [&](const Matrix& points) -> Matrix { return Matrix::Zero(points.rows(), posterior.outputs()); };
+  state_->candidates = {zeros(candidates), zeros(candidates)};
+  state_->reference = {zeros(reference), zeros(reference)};
+  for (const auto& block : state_->blocks) {
+    block->WriteMeans(state_->candidates, state_->reference);
+    block->WriteVariances(state_->candidates, state_->reference);
+  }
+}
+
+View::~View() = default;
+
+const Posterior& View::posterior() const { return state_->posterior; }
+const Prediction& View::candidates() const { return state_->candidates; }
+const Prediction& View::reference() const { return state_->reference; }
+
+Matrix View::Covariance(Index output) const {
+  const Posterior& posterior = state_->posterior;
+  const Index block = &posterior.block_of(output) - posterior.blocks().data();
+  return std::pow(posterior.scale()[output], 2) * state_->blocks[block]->Cross();
+}
+
+Vector View::VarianceReduction(const Matrix& weights) const {
+  const Index points = state_->reference.mean.rows();
+  Vector reduction = Vector::Zero(state_->candidates.mean.rows());
+  for (std::size_t b = 0; points > 0 && b < state_->blocks.size(); ++b) {
+    const Indices& outputs = state_->posterior.blocks()[b].outputs;
+    Vector summed = Vector::Constant(points, weights.size() == 0 ? outputs.size() : 0);
+    for (std::size_t k = 0; weights.size() > 0 && k < outputs.size(); ++k) summed += weights.col(outputs[k]);
+    state_->blocks[b]->AddReduction(summed / (points * state_->posterior.outputs()), reduction);
+  }
+  return reduction;
+}
+
+void View::Condition(Index candidate) {
+  for (const auto& block : state_->blocks) {
+    block->Condition(candidate);
+    block->WriteVariances(state_->candidates, state_->reference);
+  }
+}
+
+}  // namespace sonde
