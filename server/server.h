@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -21,10 +22,26 @@ struct ServerOptions {
   std::string store = DefaultStore();
   int threads = 0;     // for numerical work; 0 means one for each core
   bool quiet = false;  // log only errors
+
+  // The rest are sonde-server's flags of the same names, which main.cc describes.
+  bool verbose = false;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string client_ca;
+  std::string tokens;
+  std::string secrets;
+  std::vector<std::string> hostnames;
+  bool insecure_no_tls = false;
+  bool insecure_no_token = false;
+  int max_calls = 256;
+  int request_memory_mib = 4096;
+  int cache_mib = 1024;
+  double drain_seconds = 8;
 };
 
 class Server {
  public:
+  // The first call also tunes the process's allocator and BLAS for numerical work.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
   // Drains calls in progress, and stops.
   ~Server();

@@ -1,1 +1,3 @@
-sonde_library(web sonde_rpc)
+find_package(OpenSSL REQUIRED)
+add_subdirectory(dashboard)
+sonde_library(web sonde_rpc sonde_sheets sonde_dashboard Boost::headers OpenSSL::SSL)

@@ -10,6 +10,7 @@
 namespace sonde::test {
 
 // A sonde-server on free loopback ports, with a scratch store unless `flags` name one. Throws if it does not start.
+// Flags are written --name=value.
 class ServerProcess {
  public:
   explicit ServerProcess(std::vector<std::string> flags = {});

@@ -1,0 +1,26 @@
+// Network addresses as people write them.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace sonde {
+
+struct Address {
+  // `text` is HOST:PORT, with an IPv6 host in brackets. Errors name `flag`.
+  static absl::StatusOr<Address> Parse(const std::string& flag, const std::string& text);
+
+  std::string ToString() const;
+  bool IsLoopback() const;
+
+  std::string host;
+  int port = 0;
+};
+
+// The host of HOST or HOST:PORT, in lower case and without brackets.
+std::string HostOf(const std::string& authority);
+
+bool IsIpAddress(const std::string& host);
+
+}  // namespace sonde

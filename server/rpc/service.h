@@ -1,0 +1,64 @@
+// The one path that every call takes, whatever its transport: access, admission, decoding, the handler, log, metrics.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/work.h"
+#include "rpc/access.h"
+#include "rpc/admission.h"
+#include "rpc/metrics.h"
+
+namespace google::protobuf {
+class MethodDescriptor;
+class ServiceDescriptor;
+}  // namespace google::protobuf
+
+namespace sonde {
+
+class Sessions;
+
+// Thread-safe.
+class Service {
+ public:
+  using Method = google::protobuf::MethodDescriptor;
+  // Gives the request in protobuf's binary form. It runs only once the call is let in, and reserves what it buffers.
+  using Reader = absl::FunctionRef<absl::StatusOr<std::string_view>(Admission::Ticket&)>;
+
+  static const google::protobuf::ServiceDescriptor& descriptor();
+
+  Service(Sessions& sessions, ThreadPool& pool, Access access, const AdmissionOptions& admission);
+
+  // Returns the reply in protobuf's binary form.
+  absl::StatusOr<std::string> Handle(const Method& method, const Caller& caller, Reader read);
+
+  // Asks the store whether it answers, and returns ready().
+  bool CheckStore();
+  // True while the store answered its last check and the server is not stopping.
+  bool ready() const { return store_answers_ && !draining_; }
+
+  // Refuses new calls, gives the others `patience` to end, and then stops their work.
+  void Drain(std::chrono::milliseconds patience);
+
+  const Access& access() const { return access_; }
+  std::string MetricsText() const;
+
+ private:
+  struct Record;
+  absl::StatusOr<std::string> Run(const Method& method, const Caller& caller, Reader read, Record& record);
+
+  Sessions& sessions_;
+  ThreadPool& pool_;
+  const Access access_;
+  Admission admission_;
+  Metrics metrics_;
+  std::atomic<bool> store_answers_ = true;
+  std::atomic<bool> draining_ = false;
+  std::atomic<bool> out_of_patience_ = false;
+};
+
+}  // namespace sonde
