@@ -112,7 +112,7 @@ void SayHowToConnect(const Security& security, int port) {
   if (port == 0 || !security.tls.on() || security.tokens.empty() || !fs::exists(owner)) return;
   Log(LogLevel::kInfo, "how_to_connect",
       {{"command", absl::StrCat("SONDE_TOKEN=$(cat ", owner.string(), ") sonde --server=localhost:", port,
-                                " --ca_file=", security.tls.certificate, " list")},
+                                " --ca-file=", security.tls.certificate, " list")},
        {"note", "copy those two files to each client; from another machine, use a name given in --hostnames"}});
 }
 
