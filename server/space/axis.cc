@@ -111,6 +111,8 @@ double Axis::Decode(double encoded) const {
   return log_ ? std::exp(origin_ + width_ * encoded) : origin_ + width_ * encoded;
 }
 
+double Axis::Span(double value) const { return log_ ? std::max(value, min_) * width_ : or_zero_ ? max_ : width_; }
+
 double Axis::Share(double value) const {
   if (distribution_) return (distribution_->Cdf(value) - cdf_at_min_) / (cdf_at_max_ - cdf_at_min_);
   if (even()) return levels_->Position(value) / std::max<Index>(levels_->size() - 1, 1);

@@ -27,6 +27,7 @@ class Axis {
   // The least and greatest allowed values.
   double lowest() const { return fixed_.value_or(or_zero_ ? 0 : min_); }
   double highest() const { return fixed_.value_or(max_); }
+  bool or_zero() const { return or_zero_; }
   bool fixed() const { return fixed_.has_value(); }
   // The number of allowed values, or kInfinity.
   double count() const;
@@ -52,6 +53,8 @@ class Axis {
 
   double Encode(double value) const;
   double Decode(double encoded) const;
+  // The change in value that would change the encoding by 1, at the rate that holds near `value`.
+  double Span(double value) const;
   double Quantile(double value) const;
   // The allowed value at a cumulative probability. It undoes Quantile.
   double At(double probability, Tails tails = Tails::kCut) const;

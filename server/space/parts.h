@@ -32,6 +32,8 @@ struct Space::Parts {
   // Settings that keep the bounds and steps, but perhaps not the rules.
   Matrix InBox(Matrix unit, Tails tails) const;
   Matrix InRegion(const Matrix& unit, Tails tails, Rng& rng) const;
+  // The rows of `settings` that break a rule.
+  Indices Breaking(const Matrix& settings) const;
   // The rows of `settings` that keep the bounds, steps and rules.
   Indices Runnable(const Matrix& settings) const;
   // Sets `region` from the axes and rules. Returns why it is empty, if it is.

@@ -112,7 +112,31 @@ Matrix Space::Parts::InBox(Matrix unit, Tails tails) const {
   return unit;
 }
 
-Matrix Space::Parts::InRegion(const Matrix& unit, Tails tails, Rng& /*rng*/) const { return InBox(unit, tails); }
+Indices Space::Parts::Breaking(const Matrix& settings) const {
+  Indices rows;
+  for (Index i = 0; !rules.empty() && i < settings.rows(); ++i) {
+    if (!std::ranges::all_of(rules, [&](const LinearRule& rule) { return rule.Holds(settings.row(i)); }))
+      rows.push_back(i);
+  }
+  return rows;
+}
+
+Matrix Space::Parts::InRegion(const Matrix& unit, Tails tails, Rng& rng) const {
+  Matrix settings = InBox(unit, tails);
+  Indices open = Breaking(settings);
+  // Drawing again is exact, and quick for as long as a fair share of the draws hit. The walk does the rest.
+  const bool flat = std::ranges::any_of(rules, [](const LinearRule& rule) { return rule.min == rule.max; });
+  for (Index tried = unit.rows(); !open.empty() && !flat && tried < 64 + 8 * (unit.rows() - std::ssize(open));) {
+    const Matrix draws = InBox(rng.Uniform(std::ssize(open), unit.cols()), tails);
+    tried += draws.rows();
+    for (Index i = 0; i < draws.rows(); ++i) settings.row(open[i]) = draws.row(i);
+    Indices missed = Breaking(draws);
+    for (Index& row : missed) row = open[row];
+    open = std::move(missed);
+  }
+  if (!open.empty()) region->Redraw(open, unit, settings, rng);
+  return settings;
+}
 
 Matrix Space::Place(const Matrix& unit, Rng& rng) const { return parts_->InRegion(unit, Tails::kCut, rng); }
 
@@ -123,23 +147,31 @@ Matrix Space::Draw(const Matrix& unit, Rng& rng) const {
   return Rows(pool(), rows);
 }
 
-Matrix Space::Snap(const Matrix& settings, Rng& /*rng*/) const {
+Matrix Space::Snap(const Matrix& settings, Rng& rng) const {
   Matrix snapped = settings;
   for (Index j = 0; j < snapped.cols(); ++j) {
     for (double& value : snapped.col(j)) value = parts_->axes[j].Nearest(value);
   }
+  if (parts_->region) parts_->region->Repair(parts_->Breaking(snapped), snapped, rng);
   return snapped;
 }
 
 std::optional<Matrix> Space::Enumerate(Index limit) const {
-  // The settings are the product of independent factors: the constrained parameters together, and each other alone.
+  // The settings are a product of factors: the constrained parameters together, and each other one alone.
   std::vector<std::pair<Indices, Matrix>> factors;
+  const Indices tied = parts_->region ? parts_->region->columns() : Indices();
   double count = 1;
   for (Index j = 0; j < dimension(); ++j) {
-    const Axis& axis = parts_->axes[j];
-    count *= axis.count();
+    if (std::ranges::count(tied, j) > 0) continue;
+    count *= parts_->axes[j].count();
     if (count > limit) return std::nullopt;
-    factors.emplace_back(Indices{j}, axis.Values());
+    factors.emplace_back(Indices{j}, parts_->axes[j].Values());
+  }
+  if (parts_->region) {
+    std::optional<Matrix> listed = parts_->region->Enumerate(limit / static_cast<Index>(count));
+    if (!listed) return std::nullopt;
+    count *= listed->rows();
+    factors.emplace_back(tied, *std::move(listed));
   }
   Matrix settings(static_cast<Index>(count), dimension());
   Index run = settings.rows();

@@ -64,7 +64,7 @@ class Space {
 
   // Runnable settings (in bounds, on steps, within constraints), one for each row of `unit`, which lies in the closed
   // unit cube. Uniform rows give the input distribution, and on a box an even spread stays even and faces map to
-  // faces. Ignores the pool. Rows may repeat, and where the region is very hard to hit some may be left out.
+  // faces. Ignores the pool. Rows may repeat.
   Matrix Place(const Matrix& unit, Rng& rng) const;
   // Runnable settings near the given ones, with the same provisos.
   Matrix Snap(const Matrix& settings, Rng& rng) const;

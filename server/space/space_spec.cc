@@ -149,6 +149,10 @@ absl::StatusOr<Space> Space::Fix(const RowVector& values) const {
   return Space(parts);
 }
 
-std::string Space::Parts::FindRegion() { return rules.empty() ? "" : "constraints are not supported yet"; }
+std::string Space::Parts::FindRegion() {
+  if (rules.empty()) return "";
+  region = std::make_shared<const Region>(axes, rules);
+  return region->conflict();
+}
 
 }  // namespace sonde

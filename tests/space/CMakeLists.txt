@@ -1,0 +1,1 @@
+sonde_test(space sonde_space)
