@@ -30,7 +30,8 @@ std::uint64_t DigestOf(const BlockProblem& problem, Index rows) {
       // A sum, so that its terms are independent and absent error bars count for nothing.
       for (Index i = 0; i < rows; ++i) {
         const double value = (*matrix)(i, j);
-        if (!std::isnan(value)) digest += Mix(std::bit_cast<std::uint64_t>(value), (j << 32 | i) * 0x9e3779b97f4a7c15ULL);
+        if (!std::isnan(value))
+          digest += Mix(std::bit_cast<std::uint64_t>(value), (j << 32 | i) * 0x9e3779b97f4a7c15ULL);
       }
     }
   }
@@ -52,7 +53,8 @@ Ensemble::Models ModelsOf(const BlockProblem& problem) {
 }
 
 // A fit to the first `rows` results, tuned now or as the stored checkpoint was.
-BlockFit Start(const BlockProblem& problem, const v1::Checkpoint::Block& from, Index rows, bool tune, const Work& work) {
+BlockFit Start(const BlockProblem& problem, const v1::Checkpoint::Block& from, Index rows, bool tune,
+               const Work& work) {
   BlockFit fit{.checkpoint = from, .rows = rows, .digest = DigestOf(problem, rows)};
   const Data head = Slice(problem.data, 0, rows);
   Standardise(head, fit.block);
@@ -135,7 +137,8 @@ void TuneAhead(const BlockProblem& problem, const v1::Checkpoint::Block& from, B
   const std::uint64_t key = Mix(DigestOf(from), DigestOf(problem, rows));
   if (cache.next.valid() && cache.next_key == key) return;
   cache.next_key = key;
-  cache.next = std::async(std::launch::async, [problem, from, rows] { return Start(problem, from, rows, true, Work()); });
+  cache.next =
+      std::async(std::launch::async, [problem, from, rows] { return Start(problem, from, rows, true, Work()); });
 }
 
 }  // namespace

@@ -126,7 +126,8 @@ Ensemble Ensemble::Restore(const Models& models, const Data& data, const v1::Che
   std::ranges::stable_sort(chosen, std::greater(), [](const auto& each) { return each.second->standing(); });
   chosen.resize(std::min(std::ssize(chosen), MostMembers(data.x.rows())));
   std::vector<std::shared_ptr<const GaussianMember>> members(chosen.size());
-  work.ForEach(std::ssize(chosen), [&](Index m) { members[m] = Condition(*chosen[m].first, *chosen[m].second, data, work); });
+  work.ForEach(std::ssize(chosen),
+               [&](Index m) { members[m] = Condition(*chosen[m].first, *chosen[m].second, data, work); });
   Ensemble ensemble;
   ensemble.tuned_rows_ = ensemble.rows_ = data.x.rows();
   for (std::size_t m = 0; m < chosen.size(); ++m) ensemble.Admit(*chosen[m].second, members[m]);
@@ -136,7 +137,8 @@ Ensemble Ensemble::Restore(const Models& models, const Data& data, const v1::Che
 Ensemble Ensemble::Extend(const Data& more, const Work& work) const {
   Ensemble next = *this;
   next.rows_ += more.x.rows();
-  work.ForEach(std::ssize(entries_), [&](Index m) { next.entries_[m].member = entries_[m].member->Extend(more, work); });
+  work.ForEach(std::ssize(entries_),
+               [&](Index m) { next.entries_[m].member = entries_[m].member->Extend(more, work); });
   return next;
 }
 

@@ -50,7 +50,8 @@ Member::Projection GaussianMember::Project(const Matrix& x) const {
 
 Matrix GaussianMember::Covariance(const Projection& a, const Projection& b) const {
   Matrix covariance = process_->Covariance(a, b);
-  for (Index j = 0; scale_.bent() && j < covariance.cols(); ++j) covariance.col(j).array() *= b.gain[j] * a.gain.array();
+  for (Index j = 0; scale_.bent() && j < covariance.cols(); ++j)
+    covariance.col(j).array() *= b.gain[j] * a.gain.array();
   return covariance;
 }
 

@@ -122,8 +122,8 @@ std::shared_ptr<const Model> Single(const ProcessOptions& options, const Inputs&
     }
     product = product ? Product(std::move(product), std::move(factor)) : std::move(factor);
   }
-  const Prior noise = options.has_noise_variance() ? Fixed(std::log(std::max(options.noise_variance(), 1e-30)))
-                                                   : Prior{-4, 4, -20, 1};
+  const Prior noise =
+      options.has_noise_variance() ? Fixed(std::log(std::max(options.noise_variance(), 1e-30))) : Prior{-4, 4, -20, 1};
   return builder.Add(std::move(product)).Build(noise, !options.maximum_likelihood());
 }
 

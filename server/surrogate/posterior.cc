@@ -58,7 +58,8 @@ Prediction Posterior::Evaluate(const Matrix& x, const Work& work, Indices output
       Prediction mixed;
       if (with_variance) {
         std::vector<Prediction> parts;
-        for (const Block::Part& part : block.parts) parts.push_back(PredictionOf(*part.member, part.member->Project(points)));
+        for (const Block::Part& part : block.parts)
+          parts.push_back(PredictionOf(*part.member, part.member->Project(points)));
         mixed = MixPredictions(block, parts);
       } else {
         mixed.mean = Matrix::Zero(rows, block.scale.size());

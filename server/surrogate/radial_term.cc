@@ -54,7 +54,8 @@ class ScaledDistance final : public Term {
     } else if (options_.extra == Extra::kOblique) {
       features.rightCols<1>() = std::exp(theta[height_]) * Level(theta, x);
     } else if (options_.extra == Extra::kFront) {
-      features.rightCols<1>() = std::exp(theta[height_]) * (std::exp(theta[sharpness_]) * Level(theta, x)).array().tanh();
+      features.rightCols<1>() =
+          std::exp(theta[height_]) * (std::exp(theta[sharpness_]) * Level(theta, x)).array().tanh();
     }
   }
 

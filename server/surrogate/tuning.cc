@@ -62,9 +62,8 @@ Tuner::Tuner(const Data& data, const Span& span, const Inputs& inputs, Index gro
 double Tuner::Cost(const Model& model, const Vector& theta, Vector& gradient) const {
   std::vector<Vector> gradients(groups_.size(), Vector::Zero(theta.size()));
   Vector costs(groups_.size());
-  work_.ForEach(costs.size(), [&](Index g) {
-    costs[g] = NegativeLogLikelihood(model, theta, groups_[g], span_, gradients[g]);
-  });
+  work_.ForEach(costs.size(),
+                [&](Index g) { costs[g] = NegativeLogLikelihood(model, theta, groups_[g], span_, gradients[g]); });
   gradient = std::accumulate(gradients.begin() + 1, gradients.end(), gradients[0]);
   for (Index i = 0; model.use_priors && i < theta.size(); ++i) {
     gradient[i] += (theta[i] - model.priors[i].mean) / std::pow(model.priors[i].stddev, 2);

@@ -27,7 +27,8 @@ struct Points {
 };
 
 Points RowOf(const Points& points, Index i) {
-  Points row{.spread = points.spread.row(i), .variance = points.variance.segment(i, 1), .explained = points.explained.row(i)};
+  Points row{
+      .spread = points.spread.row(i), .variance = points.variance.segment(i, 1), .explained = points.explained.row(i)};
   for (const auto& part : points.parts) {
     row.parts.push_back({part.x.row(i), part.mean.row(i), part.variance.segment(i, 1), part.features.row(i),
                          part.gain.size() > 0 ? Vector(part.gain.segment(i, 1)) : Vector()});
@@ -54,7 +55,8 @@ class BlockView {
     if (pending.rows() > 0) AwaitPending();
     sets_.erase(sets_.begin() + 1);
     cross_.resize(sets_.size());
-    if (reference.rows() > 0) work.ForEach(chunks(), [&](Index c) { cross_[c + 1] = Covariance(sets_[c + 1], sets_[0]); });
+    if (reference.rows() > 0)
+      work.ForEach(chunks(), [&](Index c) { cross_[c + 1] = Covariance(sets_[c + 1], sets_[0]); });
   }
 
   // Write this block's columns, in the user's units.
@@ -72,17 +74,25 @@ class BlockView {
 
   Matrix Cross() const { return std::accumulate(cross_.begin() + 1, cross_.end(), Matrix(), Stack); }
 
+  Vector Column(Index candidate) const {
+    const Points pick = Candidate(candidate);
+    Matrix column;
+    for (Index c = 0; c < chunks(); ++c) column = Stack(column, Covariance(sets_[c + 1], pick));
+    return column;
+  }
+
   void AddReduction(const Vector& weights, Vector& out) const {
     work_.ForEach(chunks(), [&](Index c) {
       const Points& points = sets_[c + 1];
       Vector sum = Vector::Zero(points.size());
       for (Index j = 0; j < weights.size(); ++j) sum += weights[j] * cross_[c + 1].col(j).cwiseAbs2();
-      out.segment(c * kCandidatesPerTask, points.size()).array() += sum.array() / (points.variance.array() + Noise(points));
+      out.segment(c * kCandidatesPerTask, points.size()).array() +=
+          sum.array() / (points.variance.array() + Noise(points));
     });
   }
 
   void Condition(Index candidate) {
-    const Points pick = RowOf(sets_[1 + candidate / kCandidatesPerTask], candidate % kCandidatesPerTask);
+    const Points pick = Candidate(candidate);
     const double stddev = std::sqrt(pick.variance[0] + noise_ + 1e-9 * pick.parts[0].variance[0]);
     work_.ForEach(std::ssize(sets_), [&](Index s) {
       if (sets_[s].size() > 0) Explain(Covariance(sets_[s], pick) / stddev, sets_[s]);
@@ -95,6 +105,8 @@ class BlockView {
 
  private:
   Index chunks() const { return std::ssize(sets_) - 1; }
+
+  Points Candidate(Index i) const { return RowOf(sets_[1 + i / kCandidatesPerTask], i % kCandidatesPerTask); }
 
   // Never so small that rounding error in a spent variance looks like information.
   Eigen::ArrayXd Noise(const Points& points) const { return noise_ + 1e-9 * points.initial_variance.array(); }
@@ -147,7 +159,8 @@ class BlockView {
     factor.diagonal().array() = pending.variance.array() + Noise(pending);
     factor = JitteredCholesky(factor);
     work_.ForEach(std::ssize(sets_), [&](Index s) {
-      if (s != 1 && sets_[s].size() > 0) Explain(SolveLower(factor, Covariance(pending, sets_[s])).transpose(), sets_[s]);
+      if (s != 1 && sets_[s].size() > 0)
+        Explain(SolveLower(factor, Covariance(pending, sets_[s])).transpose(), sets_[s]);
     });
   }
 
@@ -177,6 +190,10 @@ struct View::State {
   std::vector<std::unique_ptr<BlockView>> blocks;
   Prediction candidates;
   Prediction reference;
+
+  const BlockView& BlockOf(Index output) const {
+    return *blocks[&posterior.block_of(output) - posterior.blocks().data()];
+  }
 };
 
 View::View(const Posterior& posterior, const Matrix& candidates, const Matrix& reference, const Matrix& pending,
@@ -203,9 +220,11 @@ const Prediction& View::candidates() const { return state_->candidates; }
 const Prediction& View::reference() const { return state_->reference; }
 
 Matrix View::Covariance(Index output) const {
-  const Posterior& posterior = state_->posterior;
-  const Index block = &posterior.block_of(output) - posterior.blocks().data();
-  return std::pow(posterior.scale()[output], 2) * state_->blocks[block]->Cross();
+  return std::pow(state_->posterior.scale()[output], 2) * state_->BlockOf(output).Cross();
+}
+
+Vector View::Covariance(Index output, Index candidate) const {
+  return std::pow(state_->posterior.scale()[output], 2) * state_->BlockOf(output).Column(candidate);
 }
 
 Vector View::VarianceReduction(const Matrix& weights) const {

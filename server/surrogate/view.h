@@ -23,6 +23,8 @@ class View {
 
   // One output's covariance, with one row a candidate and one column a reference point.
   Matrix Covariance(Index output) const;
+  // One output's covariance between every candidate and one of them.
+  Vector Covariance(Index output, Index candidate) const;
 
   // For each candidate, how much measuring it would lower the variance at the reference points: the mean over those
   // points and the outputs, each in units of its scale. `weights`, if given, is shaped like reference().mean.
