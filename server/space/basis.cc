@@ -82,8 +82,8 @@ double Coarseness(const Axis& axis, double rate) {
   return (axis.step() > 0 ? axis.step() : (axis.highest() - axis.lowest()) / axis.count()) / std::abs(rate);
 }
 
-// The least multiple of `coarsest` that is also whole in every other step, if it is more than one. Otherwise 0.
-double CommonStride(const RuleSystem& system, const std::vector<LinearTerm>& rates, double coarsest) {
+// The least multiple of `coarsest` that is also whole in every other step, or 0 if that is itself.
+std::optional<double> CommonStride(const RuleSystem& system, const std::vector<LinearTerm>& rates, double coarsest) {
   for (int multiple = 1; multiple <= kLongestStride; ++multiple) {
     const auto lands = [&](const LinearTerm& term) {
       if (term.column >= system.size() || system.axes[term.column].step() == 0) return true;
@@ -92,10 +92,11 @@ double CommonStride(const RuleSystem& system, const std::vector<LinearTerm>& rat
     };
     if (std::ranges::all_of(rates, lands)) return multiple > 1 ? multiple * coarsest : 0;
   }
-  return 0;
+  return std::nullopt;
 }
 
-Direction DirectionOf(const RuleSystem& system, const Tableau& tableau, Index j) {
+// Nothing if no distance along it keeps the steps.
+std::optional<Direction> DirectionOf(const RuleSystem& system, const Tableau& tableau, Index j) {
   Direction direction{{{tableau.leaders[j], 1}}};
   for (Index i = 0; i < tableau.table.rows(); ++i) {
     if (tableau.table(i, j) != 0) direction.rates.push_back({tableau.followers[i], tableau.Rate(i, j)});
@@ -110,7 +111,9 @@ Direction DirectionOf(const RuleSystem& system, const Tableau& tableau, Index j)
   for (const LinearTerm& term : direction.drivers) coarsest = std::max(coarsest, coarseness(term));
   std::erase_if(direction.drivers, [&](const LinearTerm& term) { return coarseness(term) < coarsest * (1 - 1e-9); });
   if (coarsest > 0 && system.axes[direction.drivers.front().column].step() > 0) {
-    direction.stride = CommonStride(system, direction.rates, coarsest);
+    const std::optional<double> stride = CommonStride(system, direction.rates, coarsest);
+    if (!stride) return std::nullopt;
+    direction.stride = *stride;
   }
   return direction;
 }
@@ -119,8 +122,8 @@ Basis BasisOf(const RuleSystem& system, const Tableau& tableau, const Vector& re
   Basis basis;
   for (Index j = 0; j < tableau.table.cols(); ++j) {
     if (reach[tableau.leaders[j]] == 0) continue;
-    Direction direction = DirectionOf(system, tableau, j);
-    if (!direction.drivers.empty()) basis.directions.push_back(std::move(direction));
+    std::optional<Direction> direction = DirectionOf(system, tableau, j);
+    if (direction && !direction->drivers.empty()) basis.directions.push_back(*std::move(direction));
   }
   for (Index i = 0; i < tableau.table.rows(); ++i) {
     const Index follower = tableau.followers[i];
@@ -142,13 +145,19 @@ std::vector<Basis> ChooseBases(const RuleSystem& system, const Box& box, const V
     Vector widths = reach;
     for (Index v = 0; v < widths.size(); ++v) {
       widths[v] *= std::exp(2 * rng.Uniform() - 1);
+      // Of two sums that cannot move, the equality's is the exact one to lead.
+      if (v >= system.size() && reach[v] == 0 &&
+          system.rules[v - system.size()].min < system.rules[v - system.size()].max) {
+        widths[v] = 1e-20 * start.scale[v];
+      }
       // Half the bases slide along the rules' faces, and half let continuous parameters make up for stepped ones.
-      if (v >= system.size() && b % 2 == 1) widths[v] *= 1e-2;
+      if (v >= system.size() && b % 2 == 0) widths[v] *= 1e-2;
       if (v < system.size() && system.axes[v].count() < kInfinity && b % 4 >= 2) widths[v] *= 1e-6;
     }
     Tableau tableau = start;
     tableau.Balance(widths);
-    bases.push_back(BasisOf(system, tableau, reach));
+    Basis basis = BasisOf(system, tableau, reach);
+    if (!basis.directions.empty() || b == kBases - 1) bases.push_back(std::move(basis));
   }
   return bases;
 }

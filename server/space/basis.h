@@ -28,6 +28,7 @@ struct Basis {
 };
 
 // Several different bases. `reach` is how far each variable ranges within the region, and 0 if it cannot move.
+// In the last, continuous parameters follow stepped ones wherever they can.
 std::vector<Basis> ChooseBases(const RuleSystem& system, const Box& box, const Vector& reach, Rng& rng);
 
 }  // namespace sonde

@@ -100,7 +100,8 @@ class Lister {
       absent.high[j] = 0;
       return Visit(present) && Visit(absent);
     }
-    return ((*near - *far).cwiseAbs().array() <= 1e-9 * (box.high - box.low).array()).all() && Keep(*near);
+    const Vector noise = 1e-9 * (box.high - box.low) + 1e-9 * near->cwiseAbs();
+    return ((*near - *far).cwiseAbs().array() <= noise.array()).all() && Keep((*near + *far) / 2);
   }
 
   const RuleSystem& system_;
@@ -153,7 +154,8 @@ Vector Region::Gather(const Matrix& matrix, Index row) const {
   return values;
 }
 
-void Region::Scatter(const Vector& state, Matrix& settings, Index row) const {
+void Region::Scatter(Vector& state, Matrix& settings, Index row) const {
+  walk().Finish(state);
   const Vector& source = system_.Holds(state) ? state : known_;
   for (Index j = 0; j < system_.size(); ++j) settings(row, columns_[j]) = source[j];
 }
@@ -200,12 +202,19 @@ void Region::Repair(const Indices& rows, Matrix& settings, Rng& rng) const {
 std::optional<Matrix> Region::Enumerate(Index limit) const {
   const std::lock_guard lock(listing_mutex_);
   if (!listed_ && limit > listing_limit_) {
+    const bool continuous =
+        std::ranges::any_of(system_.axes, [](const Axis& axis) { return axis.count() == kInfinity; });
     Lister lister(system_, limit);
     listing_limit_ = limit;
     if (lister.Visit(system_.Bounds())) {
       listed_ = lister.Settings();
       // Rounding can hide a lone point from the listing.
       if (listed_->rows() == 0) listed_ = known_.transpose();
+      for (Index i = 0; continuous && i < listed_->rows(); ++i) {
+        Vector state = walk().StateAt(listed_->row(i).transpose());
+        walk().Finish(state);
+        if (system_.Holds(state)) listed_->row(i) = state.head(system_.size()).transpose();
+      }
       listing_limit_ = std::max(listed_->rows(), lister.LeastLimit());
     }
   }

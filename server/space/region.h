@@ -33,7 +33,7 @@ class Region {
   const Walk& walk() const;
   Vector Gather(const Matrix& matrix, Index row) const;
   // Writes a state into a row, or the known setting if rounding has spoilt it.
-  void Scatter(const Vector& state, Matrix& settings, Index row) const;
+  void Scatter(Vector& state, Matrix& settings, Index row) const;
 
   Indices columns_;
   RuleSystem system_;

@@ -8,11 +8,35 @@
 namespace sonde {
 namespace {
 
+constexpr double kTolerance = 1e-9;
+
 // Enough for any real design, and a fraction of a second for a puzzle.
 Index NodeBudget(const RuleSystem& system) {
-  Index terms = 0;
-  for (const LinearRule& rule : system.rules) terms += std::ssize(rule.terms);
-  return std::max<Index>(4 * system.size(), 20'000'000 / (terms + 2000));
+  return std::max<Index>(4 * system.size(), 20'000'000 / (system.terms() + 2000));
+}
+
+std::optional<Vector> RoundedIfRunnable(const RuleSystem& system, Vector point) {
+  for (Index j = 0; j < system.size(); ++j) point[j] = system.axes[j].Nearest(point[j]);
+  if (!system.Holds(point)) return std::nullopt;
+  return point;
+}
+
+// Rounds a point that keeps each inequality with room for some of the rounding. In a roomy region with many rules this
+// succeeds at once, where rounding one vertex after another would not.
+std::optional<Vector> RoundFromInside(const RuleSystem& system, const Box& box) {
+  for (const double share : {1.0, 0.6, 0.4, 0.3, 0.2, 0.1}) {
+    RuleSystem inner = system;
+    for (LinearRule& rule : inner.rules) {
+      double room = 0;
+      for (const auto& [j, coefficient] : rule.terms) room += share * std::abs(coefficient) * system.axes[j].step() / 2;
+      if (2 * room >= rule.max - rule.min) continue;
+      rule.min += room;
+      rule.max -= room;
+    }
+    const std::optional<Vector> point = Relaxation(inner, box).Minimise(Vector::Zero(system.size()), box);
+    if (std::optional<Vector> setting = point ? RoundedIfRunnable(system, *point) : std::nullopt) return setting;
+  }
+  return std::nullopt;
 }
 
 // The two parts of `box` on either side of `value`, with the nearer one last.
@@ -80,12 +104,15 @@ Relaxation::Relaxation(const RuleSystem& system, Box frame)
     starts.push_back(std::ssize(columns));
     // Limits are held to the sum's range: CLP has no infinity, and rounding may have put them just outside it.
     const double origin = rule.Sum(frame_.low);
-    lower.push_back((std::clamp(rule.min, sum.least, sum.most) - origin) / scale);
-    upper.push_back((std::clamp(rule.max, sum.least, sum.most) - origin) / scale);
+    // In a frame that has all but shrunk to a point, that rounding is more than CLP's tolerance.
+    const double noise = std::min(sum.least_noise, sum.most_noise) / 2;
+    const double give = noise > kTolerance * scale ? noise : 0;
+    lower.push_back((std::clamp(rule.min, sum.least, sum.most) - origin - give) / scale);
+    upper.push_back((std::clamp(rule.max, sum.least, sum.most) - origin + give) / scale);
   }
   simplex_->setLogLevel(0);
   simplex_->scaling(0);
-  simplex_->setPrimalTolerance(1e-9);
+  simplex_->setPrimalTolerance(kTolerance);
   simplex_->setMaximumIterations(10'000);
   simplex_->resize(0, system.size());
   simplex_->addRows(std::ssize(lower), lower.data(), upper.data(), starts.data(), columns.data(), elements.data());
@@ -118,6 +145,7 @@ SearchResult FindSetting(const RuleSystem& system, Rng* rng) {
   const Vector costs = rng != nullptr ? Vector(rng->Normal(system.size(), 1)) : Vector::Zero(system.size());
   if (rng != nullptr) Scatter(system, *rng, open);
 
+  bool first = true;
   for (Index nodes = NodeBudget(system) / (rng != nullptr ? 10 : 1); !open.empty(); --nodes) {
     if (nodes == 0) return {.gave_up = true};
     Box box = std::move(open.back());
@@ -126,9 +154,9 @@ SearchResult FindSetting(const RuleSystem& system, Rng* rng) {
     if (!system.Tighten(box) || std::ranges::any_of(system.rules, blocked)) continue;
     const std::optional<Vector> vertex = relaxation.Minimise(costs, box);
     if (!vertex) continue;
-    Vector setting(system.size());
-    for (Index j = 0; j < system.size(); ++j) setting[j] = system.axes[j].Nearest((*vertex)[j]);
-    if (system.Holds(setting)) return {setting};
+    std::optional<Vector> setting = RoundedIfRunnable(system, *vertex);
+    if (!setting && std::exchange(first, false)) setting = RoundFromInside(system, box);
+    if (setting) return {setting};
     Branch(system, box, *vertex, open);
   }
   return {};

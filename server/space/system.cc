@@ -47,6 +47,12 @@ SumRange::SumRange(const LinearRule& rule, const Box& box) {
   }
 }
 
+Index RuleSystem::terms() const {
+  Index count = 0;
+  for (const LinearRule& rule : rules) count += std::ssize(rule.terms);
+  return count;
+}
+
 Box RuleSystem::Bounds() const {
   Box box{Vector(size()), Vector(size())};
   for (Index j = 0; j < size(); ++j) {
@@ -73,8 +79,8 @@ bool RuleSystem::Tighten(Box& box) const {
         const double low = box.low[j];
         const double high = box.high[j];
         const double size = std::abs(coefficient);
-        std::pair up(room_up / size, sum.least_noise / size);
-        std::pair down(room_down / size, sum.most_noise / size);
+        std::pair up(room_up / size, (sum.least_noise + LinearRule::kRounding * room_up) / size);
+        std::pair down(room_down / size, (sum.most_noise + LinearRule::kRounding * room_down) / size);
         if (coefficient < 0) std::swap(up, down);
         if (low < high) gain = std::max(gain, LowerTheTop(axes[j], low + up.first, up.second, low, box.high[j]));
         if (low == box.high[j]) continue;

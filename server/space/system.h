@@ -23,6 +23,8 @@ struct RuleSystem {
   std::vector<LinearRule> rules;
 
   Index size() const { return std::ssize(axes); }
+  // The number of coefficients, to which the cost of most things is proportional.
+  Index terms() const;
   Box Bounds() const;
   bool Holds(const Vector& point) const;
 

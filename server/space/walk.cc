@@ -15,6 +15,13 @@ constexpr double kMoveNoise = LinearRule::kRounding / 50;
 // A variable that ranges over less than this share of its box is held still.
 constexpr double kLeastReach = 1e-9;
 
+// The decimal of a dozen digits that `value` is but for the rounding of numbers of this size, or else `value`.
+double ShortDecimalNear(double value, double size) {
+  const double power = std::pow(10.0, 11 - std::floor(std::log10(size)));
+  const double decimal = std::round(value * power) / power;
+  return std::abs(decimal - value) <= kMoveNoise * size ? decimal : value;
+}
+
 }  // namespace
 
 Walk::Walk(RuleSystem system, const Vector& setting) : system_(std::move(system)) {
@@ -40,6 +47,7 @@ Walk::Walk(RuleSystem system, const Vector& setting) : system_(std::move(system)
         8;
   }
 
+  has_levels_ = std::ranges::any_of(system_.axes, [](const Axis& axis) { return axis.count() < kInfinity; });
   Vector centre;
   const Vector reach = Reach(setting, centre);
   Rng rng(0, 0, "walk");
@@ -49,7 +57,7 @@ Walk::Walk(RuleSystem system, const Vector& setting) : system_(std::move(system)
     if (system_.rules.empty()) bases_.front().directions.push_back({{{j, 1}}, {{j, 1}}});
   }
   start_ = StateAt(system_.Holds(centre) ? centre : setting);
-  for (int i = 0; i < 8; ++i) Forget(start_, rng);
+  for (int i = 0; i < 4; ++i) Forget(start_, rng);
 }
 
 Vector Walk::Reach(const Vector& setting, Vector& centre) const {
@@ -69,19 +77,27 @@ Vector Walk::Reach(const Vector& setting, Vector& centre) const {
       centre += (*vertex - centre) / ++vertices;
     }
   };
-  for (Index j = 0; j < size; ++j) probe(Vector::Unit(size, j));
 
+  // With very many rules the programs are slow, and what is not probed is taken to fill its range.
+  Index probes = 3 + 300'000 / (system_.terms() + 1);
   Vector spans(inset_.size());
-  spans.head(size) = widths;
-  for (Index v = size; v < spans.size(); ++v) {
-    const LinearRule& rule = system_.rules[v - size];
+  Vector assumed = Vector::Zero(inset_.size());
+  for (Index v = 0; v < spans.size(); ++v) {
     Vector costs = Vector::Zero(size);
-    for (const auto& [j, coefficient] : rule.terms) costs[j] = coefficient * widths[j];
+    for (const auto& [j, rate] : v < size ? std::vector<LinearTerm>{{v, 1}} : system_.rules[v - size].terms) {
+      costs[j] = rate * widths[j];
+    }
     spans[v] = costs.cwiseAbs().sum();
-    // Those vertices show most sums' ranges. A narrow one may be true, or chance.
-    if (rule.min < rule.max && seen.high[v] - seen.low[v] < 1e-3 * spans[v]) probe(costs / spans[v]);
+    const double allowed = std::min(spans[v], limits_.high[v] - limits_.low[v]);
+    // The parameters' extremes show most sums' ranges. A narrow one may be true, or chance.
+    if (allowed == 0 || (v >= size && seen.high[v] - seen.low[v] > 1e-3 * spans[v])) continue;
+    if (probes-- > 0) {
+      probe(costs / spans[v]);
+    } else {
+      assumed[v] = allowed;
+    }
   }
-  const Vector reach = seen.high - seen.low;
+  const Vector reach = assumed.cwiseMax(seen.high - seen.low);
   return (reach.array() > kLeastReach * spans.array()).select(reach, 0);
 }
 
@@ -103,8 +119,12 @@ void Walk::Settle(Vector& state, const Basis& basis) const {
       value += rate * state[v];
       size += std::abs(rate * state[v]);
     }
-    state[j] = Land(j, value, size).value_or(state[j]);
+    state[j] = Land(j, has_levels_ ? ShortDecimalNear(value, size) : value, size).value_or(state[j]);
   }
+}
+
+void Walk::Finish(Vector& state) const {
+  if (has_levels_) Settle(state, bases_.back());
 }
 
 std::optional<double> Walk::Land(Index column, double value, double size) const {
@@ -215,8 +235,9 @@ void Walk::Approach(Vector& state, const Vector& target, Rng& rng) const {
   const Index size = system_.size();
   Vector per_span(size);
   for (Index j = 0; j < size; ++j) per_span[j] = 1 / system_.axes[j].Span(target[j]);
+  const Index most_turns = std::clamp<Index>(50'000 / (system_.terms() + 1), 1, 2 * std::ssize(bases_));
   double distance = kInfinity;
-  for (Index turn = 0, idle = 0; turn < 2 * std::ssize(bases_) && idle < 3; ++turn) {
+  for (Index turn = 0, idle = 0; turn < most_turns && idle < 3; ++turn) {
     const Basis& basis = bases_[turn % bases_.size()];
     for (const Direction& direction : basis.directions) {
       double slope = 0;

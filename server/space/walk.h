@@ -29,6 +29,9 @@ class Walk {
   void Forget(Vector& state, Rng& rng) const;
   // Moves towards a setting for as long as that pays.
   void Approach(Vector& state, const Vector& target, Rng& rng) const;
+  // Gives a parameter that stepped ones determine, such as the solvent that makes up a total, the same value whatever
+  // path led there. Otherwise one setting would come back as many that differ only in their last digits.
+  void Finish(Vector& state) const;
 
  private:
   Vector Reach(const Vector& setting, Vector& centre) const;
@@ -50,6 +53,7 @@ class Walk {
   Box limits_;    // for every variable
   Vector inset_;  // how far continuous moves stay inside each limit, so that a sum keeps it in any order of adding
   std::vector<Basis> bases_;
+  bool has_levels_ = false;
   Vector start_;
 };
 

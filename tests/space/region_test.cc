@@ -118,6 +118,30 @@ TEST(Region, AwkwardCoefficientsStillGiveVariedSettings) {
   EXPECT_GT(Distinct(settings).size(), 15);
 }
 
+TEST(Region, TheIngredientThatMakesUpATotalIsACleanDecimal) {
+  v1::SessionSpec spec =
+      Alike(3, R"("continuous": {"min": 30, "max": 30.4, "step": 0.1})", R"("min": 100, "max": 100)");
+  *spec.mutable_parameters(2)->mutable_continuous() = Json(R"({"min": 0, "max": 100})");
+  const Space space = Make(spec);
+  const Matrix settings = Spread(space, 1000);
+  EXPECT_EQ(Distinct(settings).size(), 25);
+  EXPECT_EQ(Distinct(settings), Distinct(space.Enumerate(25).value()));
+  EXPECT_THAT(Distinct(settings), testing::Contains(testing::ElementsAre(30.1, 30.2, 39.7)));
+}
+
+TEST(Region, ManyRulesOnFineStepsAreNotMistakenForAConflict) {
+  v1::SessionSpec spec = Alike(40, R"("continuous": {"min": -1, "max": 1, "step": 0.1})");
+  Rng rng(6);
+  for (int r = 0; r < 200; ++r) {
+    v1::Constraint& constraint = *spec.add_constraints();
+    constraint.set_max(1.2);
+    for (const v1::Parameter& x : spec.parameters()) (*constraint.mutable_coefficients())[x.name()] = rng.Normal();
+  }
+  const Matrix settings = Spread(Make(spec), 20);
+  EXPECT_TRUE(AllRunnable(spec, settings));
+  EXPECT_EQ(Distinct(settings).size(), 20);
+}
+
 TEST(Region, ASinglePointIsFoundAndListed) {
   const v1::SessionSpec by_bounds = Alike(10, R"("continuous": {"min": 0.1, "max": 1})", R"("max": 1)");
   const v1::SessionSpec by_equalities = With(Alike(2, kUnitRange, R"("min": 1, "max": 1)"),
