@@ -118,6 +118,11 @@ std::optional<Direction> DirectionOf(const RuleSystem& system, const Tableau& ta
   return direction;
 }
 
+bool IsWorkedOut(const RuleSystem& system, Index variable) {
+  if (variable < system.size()) return system.axes[variable].count() == kInfinity;
+  return system.rules[variable - system.size()].min < system.rules[variable - system.size()].max;
+}
+
 Basis BasisOf(const RuleSystem& system, const Tableau& tableau, const Vector& reach) {
   Basis basis;
   for (Index j = 0; j < tableau.table.cols(); ++j) {
@@ -145,11 +150,8 @@ std::vector<Basis> ChooseBases(const RuleSystem& system, const Box& box, const V
     Vector widths = reach;
     for (Index v = 0; v < widths.size(); ++v) {
       widths[v] *= std::exp(2 * rng.Uniform() - 1);
-      // Of two sums that cannot move, the equality's is the exact one to lead.
-      if (v >= system.size() && reach[v] == 0 &&
-          system.rules[v - system.size()].min < system.rules[v - system.size()].max) {
-        widths[v] = 1e-20 * start.scale[v];
-      }
+      // Of the variables that cannot move, those that were worked out should follow those that were given.
+      if (reach[v] == 0 && IsWorkedOut(system, v)) widths[v] = (v < system.size() ? 1e-18 : 1e-22) * start.scale[v];
       // Half the bases slide along the rules' faces, and half let continuous parameters make up for stepped ones.
       if (v >= system.size() && b % 2 == 0) widths[v] *= 1e-2;
       if (v < system.size() && system.axes[v].count() < kInfinity && b % 4 >= 2) widths[v] *= 1e-6;

@@ -48,7 +48,8 @@ class Lister {
 
   // False if it gave up.
   bool Visit(Box box) {
-    if (++visits_ > kFreeVisits + kVisitsPerSetting * limit_) return false;
+    visits_ += visit_cost_;
+    if (visits_ > kFreeVisits + kVisitsPerSetting * limit_) return false;
     if (!system_.Tighten(box)) return true;
     for (Index j = 0; j < system_.size(); ++j) {
       const Axis& axis = system_.axes[j];
@@ -85,7 +86,7 @@ class Lister {
 
   // Continuous ranges hold finitely many settings only if the rules leave one point, or leave it to a zero.
   bool VisitContinuous(const Box& box) {
-    visits_ += 20;
+    visits_ += 20 * visit_cost_;
     Relaxation relaxation(system_, box);
     const Vector costs = Rng(0, 0, "listing").Normal(system_.size(), 1);
     const std::optional<Vector> near = relaxation.Minimise(costs, box);
@@ -100,12 +101,13 @@ class Lister {
       absent.high[j] = 0;
       return Visit(present) && Visit(absent);
     }
-    const Vector noise = 1e-9 * (box.high - box.low) + 1e-9 * near->cwiseAbs();
+    const Vector noise = SpreadOfAPoint(box.high - box.low, *near);
     return ((*near - *far).cwiseAbs().array() <= noise.array()).all() && Keep((*near + *far) / 2);
   }
 
   const RuleSystem& system_;
   Index limit_;
+  Index visit_cost_ = 1 + system_.terms() / 50;
   Index visits_ = 0;
   std::vector<Vector> found_;
 };

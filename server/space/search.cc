@@ -138,6 +138,10 @@ std::optional<Vector> Relaxation::Minimise(const Vector& costs, const Box& box) 
   return vertex;
 }
 
+Vector SpreadOfAPoint(const Vector& ranges, const Vector& values) {
+  return kTolerance * ranges + 5e-11 * values.cwiseAbs();
+}
+
 SearchResult FindSetting(const RuleSystem& system, Rng* rng) {
   std::vector<Box> open = {system.Bounds()};
   if (!system.Tighten(open.back())) return {};

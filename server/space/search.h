@@ -27,6 +27,9 @@ class Relaxation {
   std::unique_ptr<ClpSimplex> simplex_;
 };
 
+// How far apart a Relaxation's answers may be where the rules leave only one, given each value's range and size.
+Vector SpreadOfAPoint(const Vector& ranges, const Vector& values);
+
 struct SearchResult {
   std::optional<Vector> setting;
   bool gave_up = false;  // without a setting, and without proof that there is none

@@ -12,19 +12,29 @@ namespace {
 constexpr int kTighteningRounds = 20;
 constexpr double kWorthwhileGain = 0.01;
 
-// Moves one end of a range inwards to `limit`, give or take `noise`. Returns the share of the range that it lost.
+// Bounds are rounded by this many times less than a rule forgives, so that their errors add up to no conflict.
+constexpr double kMargin = 20;
+
+// The share of a range that is gone. It counts for nothing once the range is so narrow that rounding would soon decide.
+double Gain(double lost, double low, double high) {
+  return high - low > 1e-6 * std::abs(low) || low == high ? lost / (lost + high - low) : 0;
+}
+
+// Each moves one end of a range inwards to `limit`, give or take `noise`, and returns the gain.
 double LowerTheTop(const Axis& axis, double limit, double noise, double low, double& high) {
   if (limit + noise >= high) return 0;
+  if (std::abs(limit) <= noise) limit = 0;
   const double lowered = limit - noise <= low ? low : std::min(axis.AtMost(limit + noise), axis.AtLeast(limit));
   const double before = std::exchange(high, std::max(low, lowered));
-  return (before - high) / (before - low);
+  return Gain(before - high, low, high);
 }
 
 double RaiseTheBottom(const Axis& axis, double limit, double noise, double& low, double high) {
   if (limit - noise <= low) return 0;
+  if (std::abs(limit) <= noise) limit = 0;
   const double raised = limit + noise >= high ? high : std::max(axis.AtLeast(limit - noise), axis.AtMost(limit));
   const double before = std::exchange(low, std::min(high, raised));
-  return (low - before) / (high - before);
+  return Gain(low - before, low, high);
 }
 
 // The greatest number of which both are multiples, to rounding. It is tiny if they have none.
@@ -79,8 +89,8 @@ bool RuleSystem::Tighten(Box& box) const {
         const double low = box.low[j];
         const double high = box.high[j];
         const double size = std::abs(coefficient);
-        std::pair up(room_up / size, (sum.least_noise + LinearRule::kRounding * room_up) / size);
-        std::pair down(room_down / size, (sum.most_noise + LinearRule::kRounding * room_down) / size);
+        std::pair up(room_up / size, (sum.least_noise + LinearRule::kRounding * room_up) / size / kMargin);
+        std::pair down(room_down / size, (sum.most_noise + LinearRule::kRounding * room_down) / size / kMargin);
         if (coefficient < 0) std::swap(up, down);
         if (low < high) gain = std::max(gain, LowerTheTop(axes[j], low + up.first, up.second, low, box.high[j]));
         if (low == box.high[j]) continue;

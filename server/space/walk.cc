@@ -12,8 +12,6 @@ namespace {
 
 // The relative error of one move, which is well below what a rule forgives.
 constexpr double kMoveNoise = LinearRule::kRounding / 50;
-// A variable that ranges over less than this share of its box is held still.
-constexpr double kLeastReach = 1e-9;
 
 // The decimal of a dozen digits that `value` is but for the rounding of numbers of this size, or else `value`.
 double ShortDecimalNear(double value, double size) {
@@ -98,7 +96,7 @@ Vector Walk::Reach(const Vector& setting, Vector& centre) const {
     }
   }
   const Vector reach = assumed.cwiseMax(seen.high - seen.low);
-  return (reach.array() > kLeastReach * spans.array()).select(reach, 0);
+  return (reach.array() > SpreadOfAPoint(spans, seen.high).array()).select(reach, 0);
 }
 
 Vector Walk::StateAt(const Vector& setting) const {

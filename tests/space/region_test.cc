@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "space/spaces.h"
-#include "support/random_space.h"
+#include "support/specs.h"
 
 namespace sonde::test {
 namespace {

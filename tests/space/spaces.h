@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "space/space.h"
+#include "support/specs.h"
 #include "support/testing.h"
 
 namespace sonde::test {
@@ -16,18 +16,6 @@ inline constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
 // One parameter, "x", with these fields.
 inline v1::SessionSpec Single(const std::string& fields) {
   return Json(R"({"parameters": [{"name": "x", $0}]})", fields);
-}
-
-// Parameters x0, x1, ... with the same fields and, unless `limits` is empty, those limits on their sum.
-inline v1::SessionSpec Alike(int count, const std::string& fields, const std::string& limits = "") {
-  v1::SessionSpec spec;
-  v1::Constraint sum = Json("{$0}", limits);
-  for (int j = 0; j < count; ++j) {
-    *spec.add_parameters() = Json(R"({"name": "x$0", $1})", j, fields);
-    (*sum.mutable_coefficients())[absl::StrCat("x", j)] = 1;
-  }
-  if (!limits.empty()) *spec.add_constraints() = sum;
-  return spec;
 }
 
 inline Space Make(const v1::SessionSpec& spec) { return Ok(Space::Create(spec)); }

@@ -1,4 +1,4 @@
-// Random design spaces, and a check of settings that shares no code with the service.
+// Design spaces to test with, and a check of settings that shares no code with the service.
 #pragma once
 
 #include <algorithm>
@@ -9,8 +9,21 @@
 
 #include "absl/strings/str_cat.h"
 #include "sonde/v1/session.pb.h"
+#include "support/testing.h"
 
 namespace sonde::test {
+
+// Parameters x0, x1, ... with the same fields and, unless `limits` is empty, those limits on their sum.
+inline v1::SessionSpec Alike(int count, const std::string& fields, const std::string& limits = "") {
+  v1::SessionSpec spec;
+  v1::Constraint sum = Json("{$0}", limits);
+  for (int j = 0; j < count; ++j) {
+    *spec.add_parameters() = Json(R"({"name": "x$0", $1})", j, fields);
+    (*sum.mutable_coefficients())[absl::StrCat("x", j)] = 1;
+  }
+  if (!limits.empty()) *spec.add_constraints() = sum;
+  return spec;
+}
 
 // Why a number cannot be run, or empty. A label is its index.
 inline std::string Fault(const v1::Parameter& parameter, double value) {
