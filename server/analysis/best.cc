@@ -1,0 +1,198 @@
+// The best setting by the posterior mean, among those that are likely to be in specification.
+#include <google/protobuf/struct.pb.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/analysis.h"
+#include "analysis/responses.h"
+#include "numeric/spaced.h"
+
+namespace sonde {
+namespace {
+
+// The optimum usually lies on a limit, where anything less would advise a setting that may well break it.
+constexpr double kWantedInSpec = 0.95;
+
+// Compared in this order.
+struct Merit {
+  bool runnable = false;
+  double log_in_spec = 0;  // counted up to what is wanted, if there is an objective
+  double objective = 0;
+  auto operator<=>(const Merit&) const = default;
+};
+
+struct Contender {
+  Merit merit;
+  RowVector setting;
+  Index row = 0;
+};
+
+class Judge {
+ public:
+  Judge(const Campaign& campaign, const Posterior& posterior)
+      : campaign_(campaign), posterior_(posterior), limited_(LimitedOutputs(campaign.outputs, posterior)) {
+    if (campaign.infeasible.rows() == 0) return;
+    const Index thinning = 1 + (campaign.infeasible.rows() + campaign.settings.rows()) / 2000;
+    const auto thinned = [&](const Matrix& all) {
+      return campaign.space.Quantiles(Rows(all, Spaced(all.rows(), 1 + all.rows() / thinning)));
+    };
+    failed_ = thinned(campaign.infeasible);
+    ran_ = thinned(campaign.settings);
+  }
+
+  // The `count` best of `settings`, best first.
+  std::vector<Contender> Best(const Matrix& settings, Index count) const {
+    std::vector<Contender> all(settings.rows());
+    campaign_.work.ForBlocks(settings.rows(), 1024, [&](Index start, Index length) {
+      const std::vector<Merit> merits = Merits(settings.middleRows(start, length));
+      for (Index i = 0; i < length; ++i) all[start + i] = {.merit = merits[i], .row = start + i};
+    });
+    count = std::min(count, settings.rows());
+    std::ranges::partial_sort(all, all.begin() + count, std::greater(), &Contender::merit);
+    all.resize(count);
+    for (Contender& contender : all) contender.setting = settings.row(contender.row);
+    return all;
+  }
+
+  void Write(const RowVector& setting, v1::GetBestResponse::Setting& reply) const {
+    campaign_.space.Write(setting, *reply.mutable_point());
+    const Matrix x = campaign_.space.Encode(setting);
+    const Prediction prediction = posterior_.Predict(x, campaign_.work);
+    for (Index k = 0; k < campaign_.outputs.size(); ++k) {
+      const Output& output = campaign_.outputs[k];
+      if (!posterior_.known(k) || campaign_.spec.responses(output.response).has_axis()) continue;
+      (*reply.mutable_mean())[output.name] = Finite(prediction.mean(0, k));
+      (*reply.mutable_stddev())[output.name] = std::sqrt(Finite(prediction.variance(0, k)));
+    }
+    if (!limited_.empty()) reply.set_in_spec_probability(std::exp(InSpec(x)[0]));
+  }
+
+ private:
+  Vector InSpec(const Matrix& x) const {
+    if (limited_.empty()) return Vector::Zero(x.rows());
+    return LogInSpec(campaign_.outputs, limited_, posterior_.Predict(x, campaign_.work, limited_));
+  }
+
+  // A setting is taken to be runnable if the nearest one that was tried was.
+  Vector Clearance(const Matrix& settings) const {
+    if (failed_.rows() == 0) return Vector::Ones(settings.rows());
+    const Matrix quantiles = campaign_.space.Quantiles(settings);
+    const auto nearest = [&](const Matrix& tried) -> Vector {
+      return campaign_.space.SquaredDistances(quantiles, tried).rowwise().minCoeff();
+    };
+    return nearest(failed_) - nearest(ran_);
+  }
+
+  std::vector<Merit> Merits(const Matrix& settings) const {
+    const Matrix x = campaign_.space.Encode(settings);
+    Vector in_spec = InSpec(x);
+    Vector objective = Vector::Zero(x.rows());
+    if (const auto output = campaign_.outputs.optimised()) {
+      objective = campaign_.outputs[*output].direction * posterior_.Mean(x, campaign_.work, {*output});
+      in_spec = in_spec.cwiseMin(std::log(kWantedInSpec));
+    }
+    const Vector clearance = Clearance(settings);
+    std::vector<Merit> merits(x.rows());
+    for (Index i = 0; i < x.rows(); ++i) merits[i] = {clearance[i] >= 0, in_spec[i], Finite(objective[i])};
+    return merits;
+  }
+
+  const Campaign& campaign_;
+  const Posterior& posterior_;
+  Indices limited_;
+  Matrix failed_;  // quantiles
+  Matrix ran_;
+};
+
+// Random local search with a step that shrinks as it fails. Steps, labels and constraints rule out gradients.
+Contender Refine(const Judge& judge, const Space& space, Contender best, Rng& rng) {
+  constexpr Index kTrials = 64;
+  const Index d = space.dimension();
+  double radius = 0.2;
+  for (Index round = 0; round < 40 + 4 * d && radius > 1e-5; ++round) {
+    Matrix x = space.Encode(best.setting).replicate(kTrials, 1);
+    for (Index i = 0; i < kTrials; ++i) {
+      const double length = radius * std::exp(rng.Normal());
+      const double share = i % 2 == 0 ? 1 : 1.5 / d;
+      for (Index j = 0; j < d; ++j) {
+        const int labels = space.label_counts()[j];
+        if (labels > 0 && rng.Uniform() < 0.3 / d) x(i, j) = rng.Below(labels);
+        if (labels == 0 && rng.Uniform() < share) x(i, j) += length * rng.Normal();
+      }
+    }
+    const std::vector<Contender> found = judge.Best(space.Snap(space.Decode(x), rng), 1);
+    if (!found.empty() && found[0].merit > best.merit) {
+      best = found[0];
+    } else {
+      radius /= 2;
+    }
+  }
+  return best;
+}
+
+std::optional<Contender> BestAnywhere(const Judge& judge, const Space& space, const Matrix& best_measured, Rng& rng) {
+  const std::optional<Matrix> all = space.pool().rows() > 0 ? space.pool() : space.Enumerate(20'000);
+  std::vector<Contender> starts =
+      all ? judge.Best(*all, 1)
+          : judge.Best(
+                Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng), space.Snap(best_measured, rng)), 6);
+  if (starts.empty()) return std::nullopt;
+  if (!all) {
+    for (Contender& start : starts) start = Refine(judge, space, start, rng);
+  }
+  return *std::ranges::max_element(starts, {}, &Contender::merit);
+}
+
+// The rows at the fixed values that measured what is optimised.
+Indices MatchingRows(const Campaign& campaign, const RowVector& fixed) {
+  const auto output = campaign.outputs.optimised();
+  Indices rows;
+  for (Index i = 0; i < campaign.settings.rows(); ++i) {
+    if (output && std::isnan(campaign.data->y(i, *output))) continue;
+    if ((fixed.array().isNaN() || fixed.array() == campaign.settings.row(i).array()).all()) rows.push_back(i);
+  }
+  return rows;
+}
+
+absl::Status CheckGoal(const Campaign& campaign) {
+  google::protobuf::RepeatedPtrField<std::string> needed;
+  for (const Output& output : campaign.outputs) {
+    if (output.direction != 0 || std::isfinite(output.min) || std::isfinite(output.max)) *needed.Add() = output.name;
+  }
+  if (!needed.empty()) return MeasuredOutputs(campaign, needed).status();
+  return Error(absl::StatusCode::kFailedPrecondition, "NO_GOAL",
+               "no setting is best, since no response has `limits`, or a `goal` to maximize or minimize; update the "
+               "session to give one");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::GetBestRequest& request) {
+  SONDE_RETURN_IF_ERROR(CheckGoal(campaign));
+  Violations violations;
+  const RowVector fixed = campaign.space.Read(request.fixed(), true, "fixed", violations);
+  SONDE_RETURN_IF_ERROR(violations.ToStatus("INVALID_REQUEST"));
+  SONDE_ASSIGN_OR_RETURN(const Space space, campaign.space.Fix(fixed));
+  const auto posterior = campaign.Fit();
+  const Judge judge(campaign, *posterior);
+
+  v1::GetBestResponse reply;
+  const Indices rows = MatchingRows(campaign, fixed);
+  Matrix best_measured(0, space.dimension());
+  for (const Contender& measured : judge.Best(Rows(campaign.settings, rows), 1)) {
+    best_measured = measured.setting;
+    judge.Write(measured.setting, *reply.mutable_measured());
+    reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[measured.row]));
+  }
+  Rng rng = campaign.Stream("best");
+  if (const auto predicted = BestAnywhere(judge, space, best_measured, rng)) {
+    judge.Write(predicted->setting, *reply.mutable_predicted());
+    if (reply.has_measured() && predicted->setting == best_measured) {
+      reply.mutable_predicted()->set_trial_id(reply.measured().trial_id());
+    }
+  }
+  return reply;
+}
+
+}  // namespace sonde
