@@ -8,6 +8,7 @@
 // Eigen declares the BLAS routines. LAPACK's take the lengths of their strings last.
 extern "C" {
 void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
+void dpstrf_(const char*, const int*, double*, const int*, int*, int*, const double*, double*, int*, std::size_t);
 void dlauum_(const char*, const int*, double*, const int*, int*, std::size_t);
 void dtrtri_(const char*, const char*, const int*, double*, const int*, int*, std::size_t, std::size_t);
 void dsyev_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*, std::size_t,
@@ -70,6 +71,18 @@ Matrix JitteredCholesky(const Matrix& a) {
     factor.diagonal().array() += jitter;
   }
   return factor;
+}
+
+Indices Pivots(Matrix a, double tolerance) {
+  const int n = a.rows();
+  std::vector<int> pivots(n);
+  Vector scratch(2 * n);
+  int rank = 0;
+  int info = 0;
+  dpstrf_("L", &n, a.data(), &n, pivots.data(), &rank, &tolerance, scratch.data(), &info, 1);
+  Indices rows(rank);
+  for (int i = 0; i < rank; ++i) rows[i] = pivots[i] - 1;
+  return rows;
 }
 
 void InvertLower(Matrix& lower) {

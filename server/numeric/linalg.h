@@ -19,6 +19,9 @@ bool Cholesky(Matrix& a);
 // `a` must be finite.
 Matrix JitteredCholesky(const Matrix& a);
 
+// The rows that a pivoted Cholesky factorisation of `a` takes, in order, until no variance above `tolerance` is left.
+Indices Pivots(Matrix a, double tolerance);
+
 // L⁻¹ and (LLᵀ)⁻¹, in place. The second fills both triangles.
 void InvertLower(Matrix& lower);
 void InvertFromCholesky(Matrix& lower);

@@ -48,7 +48,7 @@ Index ScheduledRows(Index rows) {
 // How many results later a tune is adopted: long enough for it to finish at ten results a second.
 Index Lag(Index rows) { return 20 + rows / 1000; }
 
-Ensemble::Models ModelsOf(const BlockProblem& problem) {
+Models ModelsOf(const BlockProblem& problem) {
   return ModelsFor(problem.options, problem.space.label_counts(), problem.data.y.cols());
 }
 

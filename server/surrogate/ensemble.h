@@ -4,16 +4,14 @@
 #include <memory>
 #include <vector>
 
-#include "surrogate/gaussian_member.h"
 #include "surrogate/posterior.h"
+#include "surrogate/race.h"
 
 namespace sonde {
 
 // Immutable. A single Gaussian process is an ensemble of one. All data are standardised and have no gaps.
 class Ensemble {
  public:
-  using Models = std::vector<std::shared_ptr<const Model>>;
-
   // Tunes `models` on `data`, from the members of `checkpoint` if it has any, and replaces those.
   static Ensemble Tune(const Models& models, const Inputs& inputs, const Data& data, std::uint64_t seed,
                        v1::Checkpoint::Block& checkpoint, const Work& work);
@@ -33,16 +31,13 @@ class Ensemble {
   struct Entry {
     std::string name;
     std::shared_ptr<const GaussianMember> member;
-    double standing = 0;  // at the tune, as are the next two
-    double log_likelihood = 0;
-    double misfit = 0;
+    double credit = 0;  // what its evidence has beyond the likelihood
+    double misfit = 0;  // at the tune
   };
 
-  void Admit(const v1::Checkpoint::Member& state, std::shared_ptr<const GaussianMember> member);
-
   std::vector<Entry> entries_;
+  Matrix y_;
   Index tuned_rows_ = 0;
-  Index rows_ = 0;
 };
 
 }  // namespace sonde

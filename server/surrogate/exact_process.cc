@@ -15,9 +15,8 @@ class Exact final : public Process {
   Exact(Covariances covariances, const Observations& observations)
       : covariances_(std::move(covariances)),
         features_(covariances_.Embed(observations.x)),
-        z_(observations.z),
         factor_(NoisyCovariance(covariances_, features_, observations.noise)),
-        whitened_(factor_.WhitenRows(z_.transpose()).transpose()),
+        whitened_(factor_.WhitenRows(observations.z.transpose()).transpose()),
         alpha_(factor_.TransposeTimes(whitened_)) {}
 
   std::unique_ptr<const Process> Extend(const Observations& more, const Work& work) const override {
@@ -27,10 +26,12 @@ class Exact final : public Process {
       const Matrix point = covariances_.Embed(more.x.row(i));
       const double prior = covariances_.Diagonal(point)[0];
       const double noise = more.noise[i] + kJitter * prior;
-      const Vector& row = next->factor_.Append(covariances_(next->features_, point), prior + noise, noise);
+      const Vector shared = next->factor_.Whiten(covariances_(next->features_, point));
+      const double unexplained = std::max(prior - shared.squaredNorm(), 0.0) + noise;
+      const RowVector innovation = more.z.row(i) - shared.transpose() * next->whitened_;
+      next->factor_.Append(shared, unexplained);
       next->features_ = Stack(next->features_, point);
-      next->z_ = Stack(next->z_, more.z.row(i));
-      next->whitened_ = Stack(next->whitened_, row.transpose() * next->z_);
+      next->whitened_ = Stack(next->whitened_, innovation / std::sqrt(unexplained));
     }
     next->alpha_ = next->factor_.TransposeTimes(next->whitened_);
     return next;
@@ -55,20 +56,19 @@ class Exact final : public Process {
   }
 
   Residuals LeaveOneOut() const override {
-    const Vector variance = factor_.InverseDiagonal().cwiseInverse();
+    const Vector variance = factor_.inverse_diagonal().cwiseInverse();
     return {variance.asDiagonal() * alpha_, variance};
   }
 
   Vector misfit() const override { return whitened_.colwise().squaredNorm(); }
   double log_determinant() const override { return factor_.log_determinant(); }
   std::size_t bytes() const override {
-    return sizeof(double) * (factor_.size() * factor_.size() + features_.size() + 3 * z_.size());
+    return sizeof(double) * (factor_.size() * factor_.size() + features_.size() + 2 * alpha_.size());
   }
 
  private:
   Covariances covariances_;
   Matrix features_;
-  Matrix z_;
   GrowingFactor factor_;
   Matrix whitened_;  // L⁻¹z
   Matrix alpha_;     // A⁻¹z

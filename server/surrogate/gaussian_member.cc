@@ -1,13 +1,25 @@
 #include "surrogate/gaussian_member.h"
 
 namespace sonde {
+namespace {
+
+constexpr Index kExactRows = 2000;
+constexpr Index kInducingPoints = 512;
+constexpr Index kInducingCells = 52'000'000;  // results × inducing points, which bounds the memory
+constexpr Index kLeafRows = 400;
+
+}  // namespace
 
 GaussianMember::GaussianMember(const Model& model, const Vector& theta, const Data& data, const Span& span,
                                const Work& work)
     : covariances_{model.kernel, theta}, scale_(model, theta, span) {
   work.Check();
   const ResponseScale::Applied applied = scale_.Apply(data);
-  process_ = ExactProcess(covariances_, applied.observations);
+  const Index n = data.x.rows();
+  const Index inducing = std::min(kInducingPoints, kInducingCells / n);
+  process_ = n <= kExactRows
+                 ? ExactProcess(covariances_, applied.observations)
+                 : SparseProcess(covariances_, applied.observations, model.inputs, inducing, kLeafRows, work);
   z_ = applied.observations.z;
   log_slopes_ = applied.log_slope;
   // If every error bar is known, there is nothing to fit, and the next one is expected to be like them.

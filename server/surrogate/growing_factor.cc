@@ -10,31 +10,27 @@ GrowingFactor::GrowingFactor(const Matrix& covariance) {
   Matrix factor = JitteredCholesky(covariance);
   log_determinant_ = 2 * factor.diagonal().array().log().sum();
   InvertLower(factor);
+  inverse_diagonal_ = factor.colwise().squaredNorm();
   head_ = std::make_shared<const Matrix>(std::move(factor));
 }
 
-const Vector& GrowingFactor::Append(const Vector& covariance, double variance, double floor) {
+Vector GrowingFactor::Whiten(const Vector& b) const {
   const Index head = head_->rows();
-  Vector solved = Vector::Zero(size() + 1);  // A⁻¹ covariance
-  const Vector whitened = head_->triangularView<Eigen::Lower>() * covariance.head(head);
-  solved.head(head) = head_->triangularView<Eigen::Lower>().transpose() * whitened;
-  double explained = whitened.squaredNorm();
-  for (const auto& row : tail_) {
-    const double share = row->dot(covariance.head(row->size()));
-    solved.head(row->size()) += share * *row;
-    explained += share * share;
-  }
-  const double left = std::max(variance - explained, floor);
-  solved[size()] = -1;
-  log_determinant_ += std::log(left);
-  return *tail_.emplace_back(std::make_shared<const Vector>(solved / -std::sqrt(left)));
+  Vector whitened(size());
+  whitened.head(head) = head_->triangularView<Eigen::Lower>() * b.head(head);
+  for (Index i = head; i < size(); ++i) whitened[i] = tail_[i - head]->dot(b.head(i + 1));
+  return whitened;
 }
 
-Vector GrowingFactor::InverseDiagonal() const {
-  Vector diagonal = Vector::Zero(size());
-  diagonal.head(head_->rows()) = head_->colwise().squaredNorm();
-  for (const auto& row : tail_) diagonal.head(row->size()) += row->cwiseAbs2();
-  return diagonal;
+void GrowingFactor::Append(const Vector& whitened, double unexplained) {
+  const Index head = head_->rows();
+  Vector row = Vector::Zero(size() + 1);
+  row.head(head) = head_->triangularView<Eigen::Lower>().transpose() * whitened.head(head);
+  for (Index i = head; i < size(); ++i) row.head(i + 1) += whitened[i] * *tail_[i - head];
+  row[size()] = -1;
+  tail_.push_back(std::make_shared<const Vector>(row / -std::sqrt(unexplained)));
+  log_determinant_ += std::log(unexplained);
+  inverse_diagonal_ = Stack(inverse_diagonal_, Vector::Zero(1)) + tail_.back()->cwiseAbs2();
 }
 
 Matrix GrowingFactor::Tail() const {

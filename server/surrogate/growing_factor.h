@@ -13,14 +13,15 @@ class GrowingFactor {
  public:
   explicit GrowingFactor(const Matrix& covariance);
 
-  // Adds a row, given its covariance with the others and its variance. The part of that variance that the others do
-  // not explain is kept at `floor` or more. Returns the new row of L⁻¹.
-  const Vector& Append(const Vector& covariance, double variance, double floor);
+  // L⁻¹b.
+  Vector Whiten(const Vector& b) const;
+  // Adds a row, given its whitened covariance with the others and the variance that they leave unexplained.
+  void Append(const Vector& whitened, double unexplained);
 
   Index size() const { return head_->rows() + std::ssize(tail_); }
   double log_determinant() const { return log_determinant_; }
   // The diagonal of the covariance's inverse.
-  Vector InverseDiagonal() const;
+  const Vector& inverse_diagonal() const { return inverse_diagonal_; }
 
   // b L⁻ᵀ, and L⁻ᵀ b.
   Matrix WhitenRows(Matrix b) const;
@@ -31,6 +32,7 @@ class GrowingFactor {
 
   std::shared_ptr<const Matrix> head_;
   std::vector<std::shared_ptr<const Vector>> tail_;
+  Vector inverse_diagonal_;
   double log_determinant_ = 0;
 };
 

@@ -11,12 +11,12 @@ ResponseScale::ResponseScale(const Model& model, const Vector& theta, const Span
       least_(span.least),
       range_(span.most - span.least),
       noise_(std::exp(theta[model.log_noise])),
-      evenness_(bent_ ? theta[model.evenness] : 0) {}
+      even_noise_(model.even_noise) {}
 
 ResponseScale::Applied ResponseScale::Apply(const Data& data) const {
   const Index n = data.x.rows();
   const Vector zeros = Vector::Zero(n);
-  Applied applied{{data.x, data.y, zeros}, 0, zeros, zeros, zeros, zeros, zeros};
+  Applied applied{{data.x, data.y, zeros}, zeros, zeros, zeros, zeros, zeros};
   for (Index i = 0; i < n; ++i) {
     double slope = 1;
     double fitted_noise = noise_;
@@ -27,7 +27,7 @@ ResponseScale::Applied ResponseScale::Apply(const Data& data) const {
       applied.z_by_bend[i] = range_ * at.value_by_a;
       applied.log_slope[i] = std::log(slope);
       applied.log_slope_by_bend[i] = at.log_slope_by_a;
-      fitted_noise *= std::exp(2 * evenness_ * applied.log_slope[i]);
+      if (even_noise_) fitted_noise *= slope * slope;
     }
     const double given = data.stddev.size() > 0 ? data.stddev.row(i).squaredNorm() / data.stddev.cols() : kAbsent;
     const bool known = !std::isnan(given);
@@ -35,13 +35,12 @@ ResponseScale::Applied ResponseScale::Apply(const Data& data) const {
     applied.observations.noise[i] = known ? std::min(given, 1e30) * slope * slope : fitted_noise;
     applied.measured_noise[i] = applied.observations.noise[i] / (slope * slope);
   }
-  applied.log_jacobian = applied.log_slope.sum();
   return applied;
 }
 
 Bend::Inverse ResponseScale::Invert(double z) const {
   // Noise that is even on the bent scale skews the response, which moves its mean away from its median.
-  const double skew = (1 - evenness_) * a_ * noise_ / (2 * range_);
+  const double skew = even_noise_ ? 0 : a_ * noise_ / (2 * range_);
   const Bend::Inverse at = bend_.Invert((z + skew - least_) / range_);
   return {least_ + range_ * at.value, at.slope};
 }
@@ -57,7 +56,8 @@ double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data
   const double outputs = z.cols();
   const Matrix whitened = SolveLower(a, z);
   const Matrix alpha = SolveLowerTransposed(a, whitened);
-  const double value = whitened.squaredNorm() / (2 * outputs) + a.diagonal().array().log().sum() - applied.log_jacobian;
+  const double value =
+      whitened.squaredNorm() / (2 * outputs) + a.diagonal().array().log().sum() - applied.log_slope.sum();
 
   // The gradient by the covariance matrix is (A⁻¹ − ααᵀ) / 2.
   InvertFromCholesky(a);
@@ -69,8 +69,7 @@ double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data
   gradient += twice / 2;
   gradient[model.log_noise] += by_log_noise.dot(applied.fitted);
   if (model.bend >= 0) {
-    const Vector power = 2 - 2 * (1 - theta[model.evenness]) * applied.fitted.array();
-    gradient[model.evenness] += 2 * by_log_noise.dot(applied.fitted.cwiseProduct(applied.log_slope));
+    const Vector power = 2 - (model.even_noise ? 0 : 2) * applied.fitted.array();
     gradient[model.bend] += alpha.col(0).dot(applied.z_by_bend) - applied.log_slope_by_bend.sum() +
                             by_log_noise.dot(power.cwiseProduct(applied.log_slope_by_bend));
   }

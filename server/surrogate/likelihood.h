@@ -20,12 +20,10 @@ class ResponseScale {
 
   struct Applied {
     Observations observations;
-    double log_jacobian = 0;  // what the change of scale adds to the log likelihood
-    Vector measured_noise;    // each row's noise variance on the measured scale
+    Vector measured_noise;  // each row's noise variance on the measured scale
 
-    // For each row, by the model's hyperparameters.
-    Vector z_by_bend;
     Vector log_slope;
+    Vector z_by_bend;
     Vector log_slope_by_bend;
     Vector fitted;  // 1 where the noise is fitted, and 0 where it is known
   };
@@ -43,7 +41,7 @@ class ResponseScale {
   double least_;
   double range_;
   double noise_;
-  double evenness_;
+  bool even_noise_;
 };
 
 // The negative log marginal likelihood of `data`, averaged over its outputs and without its constant. Adds its

@@ -58,4 +58,10 @@ class Process {
 // O(n³) to build, and O(n²) for each further observation or prediction.
 std::unique_ptr<const Process> ExactProcess(Covariances covariances, const Observations& observations);
 
+// Linear in n to build, and constant for each further observation or prediction. Trends come from up to `inducing`
+// points, exactly; the detail that they miss is modelled within neighbourhoods of at most `leaf_rows` observations,
+// independently (the partially independent conditional of Snelson and Ghahramani, 2007).
+std::unique_ptr<const Process> SparseProcess(Covariances covariances, const Observations& observations,
+                                             const Inputs& inputs, Index inducing, Index leaf_rows, const Work& work);
+
 }  // namespace sonde

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "numeric/linalg.h"
 #include "numeric/minimize.h"
 #include "surrogate/hints.h"
 
@@ -44,9 +45,9 @@ double LogPrior(const Model& model, const Vector& theta) {
   return sum;
 }
 
-Tuner::Tuner(const Data& data, const Span& span, const Inputs& inputs, Index group_rows, Index groups, Rng& rng,
+Tuner::Tuner(const Data& data, const Span& span, const Inputs& inputs, Index group_rows, Index groups, Rng rng,
              const Work& work)
-    : span_(span), whole_(data.x.rows() <= group_rows && data.y.cols() <= kTunedOutputs), work_(work) {
+    : span_(span), work_(work) {
   const Index n = data.x.rows();
   Indices outputs(std::min(data.y.cols(), kTunedOutputs));
   for (Index k = 0; k < std::ssize(outputs); ++k) outputs[k] = (2 * k + 1) * data.y.cols() / (2 * std::ssize(outputs));
@@ -85,8 +86,24 @@ Tuner::Tuned Tuner::Climb(const Model& model, const Vector& start, int evaluatio
     gradient.array() *= unit.array();
     return value;
   };
-  const Minimum minimum = Minimize(cost, start.cwiseQuotient(unit), lower, upper, evaluations, 1e-3);
+  const Minimum minimum = Minimize(cost, start.cwiseQuotient(unit), lower, upper, evaluations, 3e-3);
   return {minimum.x.cwiseProduct(unit), -minimum.value};
+}
+
+double Tuner::Complexity(const Model& model, const Vector& theta) const {
+  // The curvature, in units of the priors' widths, from differences of the analytic gradient.
+  constexpr double kStep = 1e-3;
+  const Index size = theta.size();
+  Vector widths(size), here, there;
+  for (Index i = 0; i < size; ++i) widths[i] = model.priors[i].stddev;
+  Cost(model, theta, here);
+  Matrix curvature(size, size);
+  for (Index i = 0; i < size; ++i) {
+    Cost(model, theta + kStep * widths[i] * Vector::Unit(size, i), there);
+    curvature.col(i) = (there - here).cwiseProduct(widths) / kStep;
+  }
+  if (!curvature.allFinite()) return size;
+  return SymmetricEigensystem((curvature + curvature.transpose()) / 2).values.array().max(1).log().sum() / 2;
 }
 
 Vector Tuner::FreshStart(const Model& model) const {

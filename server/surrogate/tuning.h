@@ -11,7 +11,7 @@ class Tuner {
  public:
   // At most `group_rows` results are modelled jointly. More are represented by `groups` such groups, from the whole
   // space down to one neighbourhood, so that both trends and fine detail are seen.
-  Tuner(const Data& data, const Span& span, const Inputs& inputs, Index group_rows, Index groups, Rng& rng,
+  Tuner(const Data& data, const Span& span, const Inputs& inputs, Index group_rows, Index groups, Rng rng,
         const Work& work);
 
   struct Tuned {
@@ -23,8 +23,8 @@ class Tuner {
   Tuned Climb(const Model& model, const Vector& start, int evaluations) const;
   // A start that owes nothing to earlier tunes: the priors' means, with local structure where the data hint at it.
   Vector FreshStart(const Model& model) const;
-  // Whether the groups are all the data.
-  bool whole() const { return whole_; }
+  // The Occam factor of Laplace's approximation: how many nats the fit at `theta` owes to having been tuned.
+  double Complexity(const Model& model, const Vector& theta) const;
 
  private:
   double Cost(const Model& model, const Vector& theta, Vector& gradient) const;
@@ -32,7 +32,6 @@ class Tuner {
   std::vector<Data> groups_;
   Span span_;
   std::vector<Hints> hints_;
-  bool whole_;
   const Work& work_;
 };
 

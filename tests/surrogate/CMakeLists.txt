@@ -1,0 +1,1 @@
+sonde_test(surrogate sonde_surrogate)

@@ -1,0 +1,81 @@
+#include "surrogate/fixtures.h"
+
+namespace sonde::test {
+namespace {
+
+constexpr char kSingle[] = R"({"gaussian_process": {}})";
+
+// One memory keeps its cache and is read at every result; the other has several threads and loses its cache.
+void ExpectReproducible(const Data& data, Index first, Index stride, const std::string& surrogate) {
+  ThreadPool pool(3);
+  const Work threaded(&pool, nullptr);
+  const Matrix at = Sobol(5, 2, 8);
+  Memory warm, cold;
+  for (Index n = first; n <= data.x.rows(); n += stride) {
+    warm.Fit(Slice(data, 0, n - 1), surrogate, /*write=*/false);
+    const Prediction kept = warm.Fit(Slice(data, 0, n), surrogate)->Predict(at, Work());
+    for (int again = 0; again < 2; ++again) {  // before and after its checkpoint is stored
+      cold.cache = std::make_unique<ModelCache>();
+      const Prediction rebuilt = cold.Fit(Slice(data, 0, n), surrogate, true, threaded)->Predict(at, threaded);
+      ASSERT_EQ(kept.mean, rebuilt.mean) << n;
+      ASSERT_EQ(kept.variance, rebuilt.variance) << n;
+    }
+  }
+}
+
+TEST(Fitter, CachesAndThreadsChangeNoBit) { ExpectReproducible(Sample(Waves, 36, 2, 0.05), 2, 1, "{}"); }
+
+TEST(Fitter, BackgroundTunesChangeNoBit) { ExpectReproducible(Sample(Waves, 1135, 2, 0.05), 1090, 15, kSingle); }
+
+TEST(Fitter, AnAmendedResultLeavesNoTrace) {
+  const Data data = Sample(Waves, 25, 2, 0.05);
+  Data typo = data;
+  typo.y(3) *= 100;
+  Memory amended;
+  amended.Fit(typo);
+  EXPECT_EQ(amended.Fit(data)->Mean(data.x, Work()), Memory().Fit(data)->Mean(data.x, Work()));
+}
+
+TEST(Fitter, ErrorKeepsFallingWhereTheApproximationTakesOver) {
+  const Function ripples = [](const RowVector& x) { return std::sin(30 * x[0] * x[1]) + std::abs(x[0] - 0.4); };
+  const Data data = Sample(ripples, 5000, 2, 0.05);
+  const auto error = [&](Index n) { return Error(*Memory().Fit(Slice(data, 0, n), kSingle), ripples); };
+  const double exact = error(2050);
+  EXPECT_LT(error(2200), 1.05 * exact);
+  EXPECT_LT(error(5000), 0.85 * exact);
+}
+
+TEST(Ensemble, FindsStructureThatOneProcessMisses) {
+  struct Case {
+    const char* name;
+    int dimension;
+    Function function;
+  };
+  const std::vector<Case> cases = {
+      {"polynomial", 3, [](const RowVector& x) { return std::pow(2 * x[0] - 1, 5) * x[1] + x[2] * x[2]; }},
+      {"additive", 4, [](const RowVector& x) { return std::sin(9 * x[0]) + std::cos(7 * x[1]) + std::sin(8 * x[2]); }},
+      {"power law", 3, [](const RowVector& x) { return std::pow(0.2 + x[0], 3) / (0.1 + x[1]) * (1 + x[2]); }},
+      {"front", 2, [](const RowVector& x) { return std::tanh(15 * (x[0] + 0.6 * x[1] - 0.8)); }},
+      {"peak", 2, [](const RowVector& x) { return x[0] + std::exp(-60 * (x.array() - 0.6).square().sum()); }},
+  };
+  for (const auto& [name, dimension, function] : cases) {
+    const Data data = Sample(function, 64, dimension, 0.002);
+    EXPECT_LT(Error(*Memory().Fit(data), function), 0.6 * Error(*Memory().Fit(data, kSingle), function)) << name;
+  }
+}
+
+TEST(Ensemble, SharedKernelsKeepEachOutputsOwnScale) {
+  Data data = Sample(Waves, 40, 2, 0);
+  const Vector factors = Vector::LinSpaced(30, -1e3, 2e3);
+  data.y = data.y * factors.transpose();
+  data.y(5, 29) = kAbsent;
+  const auto posterior = Memory().Fit(data);
+  EXPECT_EQ(posterior->blocks().size(), 2);
+  const Data truth = Sample(Waves, 20, 2, 0, 4);
+  const Prediction prediction = posterior->Predict(truth.x, Work(), {0, 28, 29});
+  EXPECT_TRUE(prediction.mean.isApprox(truth.y * factors({0, 28, 29}).transpose(), 0.01));
+  EXPECT_TRUE(prediction.variance.col(1).isApprox(prediction.variance.col(0) * std::pow(factors[28] / 1e3, 2), 1e-3));
+}
+
+}  // namespace
+}  // namespace sonde::test
