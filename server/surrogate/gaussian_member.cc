@@ -11,8 +11,8 @@ constexpr Index kLeafRows = 400;
 }  // namespace
 
 GaussianMember::GaussianMember(const Model& model, const Vector& theta, const Data& data, const Span& span,
-                               const Work& work)
-    : covariances_{model.kernel, theta}, scale_(model, theta, span) {
+                               const Work& work, double doubt)
+    : covariances_{model.kernel, theta}, scale_(model, theta, span), widening_(std::sqrt(1 + doubt)) {
   work.Check();
   const ResponseScale::Applied applied = scale_.Apply(data);
   const Index n = data.x.rows();
@@ -49,21 +49,19 @@ Matrix GaussianMember::Mean(const Matrix& x) const {
 // A bent process is linearised about its mean at each point.
 Member::Projection GaussianMember::Project(const Matrix& x) const {
   Projection projection = process_->Project(x);
-  if (!scale_.bent()) return projection;
-  projection.gain.resize(x.rows());
-  for (Index i = 0; i < x.rows(); ++i) {
+  projection.gain = Vector::Constant(x.rows(), widening_);
+  for (Index i = 0; scale_.bent() && i < x.rows(); ++i) {
     const auto [value, slope] = scale_.Invert(projection.mean(i));
     projection.mean(i) = value;
-    projection.gain[i] = slope;
-    projection.variance[i] *= slope * slope;
+    projection.gain[i] *= slope;
   }
+  projection.variance.array() *= projection.gain.array().square();
   return projection;
 }
 
 Matrix GaussianMember::Covariance(const Projection& a, const Projection& b) const {
   Matrix covariance = process_->Covariance(a, b);
-  for (Index j = 0; scale_.bent() && j < covariance.cols(); ++j)
-    covariance.col(j).array() *= b.gain[j] * a.gain.array();
+  for (Index j = 0; j < covariance.cols(); ++j) covariance.col(j).array() *= b.gain[j] * a.gain.array();
   return covariance;
 }
 

@@ -7,8 +7,10 @@ namespace sonde {
 
 class GaussianMember final : public Member {
  public:
-  // `data` is standardised, with no gaps.
-  GaussianMember(const Model& model, const Vector& theta, const Data& data, const Span& span, const Work& work);
+  // `data` is standardised, with no gaps. `doubt` is the share by which variances grow because `theta` is itself
+  // an estimate.
+  GaussianMember(const Model& model, const Vector& theta, const Data& data, const Span& span, const Work& work,
+                 double doubt = 0);
 
   // With further results, at the same hyperparameters.
   std::shared_ptr<const GaussianMember> Extend(const Data& more, const Work& work) const;
@@ -34,6 +36,7 @@ class GaussianMember final : public Member {
   Matrix z_;
   Vector log_slopes_;
   double noise_ = 0;
+  double widening_;
 };
 
 }  // namespace sonde

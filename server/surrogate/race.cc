@@ -53,7 +53,8 @@ double Runner::Credit() const {
 }
 
 std::shared_ptr<const GaussianMember> Runner::Condition(const Data& data, const Work& work) const {
-  return std::make_shared<GaussianMember>(*model, theta, WithoutSlips(data, slips), SpanOf(data), work);
+  return std::make_shared<GaussianMember>(*model, theta, WithoutSlips(data, slips), SpanOf(data), work,
+                                          complexity / data.x.rows());
 }
 
 void Race(std::vector<Runner>& runners, Index leaders, const Inputs& inputs, const Data& data, std::uint64_t seed,
