@@ -192,7 +192,7 @@ absl::StatusOr<v1::CalibrateResponse> Calibrate(const Campaign& campaign, const 
   Rng rng = campaign.Stream("calibration");
   const Effort effort{
       .explorers = 8'000, .particles = 2'000, .samples = std::max(count, kDefaultSamples), .sweeps = 40, .stages = 100};
-  const Tempered tempered = Temper(campaign.space, observations, effort, rng);
+  const Tempered tempered = Temper(campaign, observations, effort, rng);
 
   v1::CalibrateResponse reply;
   campaign.space.Write(Matrix(tempered.settings.topRows(count)), *reply.mutable_samples());
@@ -207,7 +207,7 @@ absl::StatusOr<v1::CalibrateResponse> Calibrate(const Campaign& campaign, const 
 Matrix DrawCalibrated(const Campaign& campaign, const Posterior& posterior, Index count, Rng& rng) {
   if (count == 0) return Matrix(0, campaign.space.dimension());
   const Effort effort{.explorers = 768, .particles = 192, .samples = count, .sweeps = 2, .stages = 24};
-  return Temper(campaign.space, Observations(campaign, posterior, true), effort, rng).settings;
+  return Temper(campaign, Observations(campaign, posterior, true), effort, rng).settings;
 }
 
 }  // namespace sonde

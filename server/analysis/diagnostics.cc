@@ -52,18 +52,27 @@ class Examination {
   void FindSuspects() {
     if (rows_.size() < 5) return;
     const double threshold = std::max(4.0, std::sqrt(2 * std::log(rows_.size())) + 1);
-    Indices suspects;
-    for (Index i = 0; i < scores_.size(); ++i) {
-      if (std::abs(scores_[i]) > threshold) suspects.push_back(i);
+    // A flexible model can excuse one slip as a narrow peak, so no prediction may be vaguer than the others' spread.
+    const Vector squares = (record_.measured.array() - record_.measured.mean()).square();
+    const double count = rows_.size();
+    const Vector spreads = ((squares.sum() - squares.array() * count / (count - 1)) / (count - 2)).max(0).sqrt();
+    Vector scores = scores_;
+    for (Index i = 0; i < scores.size(); ++i) {
+      if (spreads[i] > 0 && std::abs(errors_[i]) > spreads[i] * std::abs(scores[i]))
+        scores[i] = errors_[i] / spreads[i];
     }
-    std::ranges::stable_sort(suspects, std::greater(), [&](Index i) { return std::abs(scores_[i]); });
+    Indices suspects;
+    for (Index i = 0; i < scores.size(); ++i) {
+      if (std::abs(scores[i]) > threshold) suspects.push_back(i);
+    }
+    std::ranges::stable_sort(suspects, std::greater(), [&](Index i) { return std::abs(scores[i]); });
     suspects.resize(std::min(suspects.size(), kMostSuspects));
     for (const Index i : suspects) {
       auto& suspect = *reply_.add_suspects();
       suspect.set_trial_id(campaign_.trial_id(rows_[i]));
       suspect.set_value(record_.measured[i]);
       suspect.set_predicted(record_.left_out[i]);
-      suspect.set_z_score(scores_[i]);
+      suspect.set_z_score(Finite(scores[i]));
     }
   }
 

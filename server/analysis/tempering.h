@@ -3,7 +3,7 @@
 #pragma once
 
 #include "absl/functional/function_ref.h"
-#include "space/space.h"
+#include "analysis/campaign.h"
 
 namespace sonde {
 
@@ -25,7 +25,7 @@ struct Tempered {
 // Finite, for each row of settings.
 using LogLikelihood = absl::FunctionRef<Vector(const Matrix& settings)>;
 
-// The prior is the space's input distribution.
-Tempered Temper(const Space& space, LogLikelihood likelihood, const Effort& effort, Rng& rng);
+// The prior is the campaign's input distribution.
+Tempered Temper(const Campaign& campaign, LogLikelihood likelihood, const Effort& effort, Rng& rng);
 
 }  // namespace sonde

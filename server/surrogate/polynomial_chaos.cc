@@ -6,8 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "numeric/linalg.h"
 #include "numeric/spaced.h"
-#include "surrogate/polynomial_basis.h"
-#include "surrogate/sparse_bayes.h"
+#include "surrogate/polynomial_search.h"
 
 namespace sonde {
 namespace {
@@ -16,10 +15,6 @@ using ChaosOptions = v1::Surrogate::PolynomialChaos;
 
 constexpr unsigned kDefaultMaxDegree = 20;
 constexpr unsigned kMostDegree = 30;
-constexpr Index kMostTerms = 10'000;
-// Terms are chosen on at most this many rows and columns. Their coefficients use all.
-constexpr Index kSelectionRows = 1'000;
-constexpr Index kSelectionColumns = 16;
 
 std::vector<double> NormsToTry(const ChaosOptions& options, const Space& space) {
   if (options.has_q_norm()) return {options.q_norm()};
@@ -43,19 +38,11 @@ Vector KnownVariances(const Data& data) {
   return known;
 }
 
-// Chosen terms, as a checkpoint holds them.
-struct Expansion {
-  Truncation truncation;
-  std::vector<Term> terms = {{}};
-  std::vector<double> prior_variances = {1};
-  Noise noise;
-  double error = kInfinity;
-};
-
 void Save(const Expansion& expansion, v1::Checkpoint::Member& state) {
   state.clear_parameters();
   state.clear_indices();
-  for (const double value : {expansion.truncation.q_norm, expansion.noise.unknown, expansion.noise.misfit}) {
+  for (const double value :
+       {expansion.truncation.q_norm, expansion.noise.unknown, expansion.noise.misfit, expansion.optimism}) {
     state.add_parameters(value);
   }
   state.mutable_parameters()->Add(expansion.prior_variances.begin(), expansion.prior_variances.end());
@@ -74,12 +61,13 @@ std::optional<Expansion> Load(const v1::Checkpoint::Member& state) {
   const auto& numbers = state.parameters();
   const auto& indices = state.indices();
   const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
-  if (numbers.size() < 4 || indices.empty() || indices[0] > kMostDegree || !std::ranges::all_of(numbers, positive)) {
+  if (numbers.size() < 5 || indices.empty() || indices[0] > kMostDegree || !std::ranges::all_of(numbers, positive)) {
     return std::nullopt;
   }
   Expansion expansion{.truncation = {static_cast<int>(indices[0]), numbers[0]},
-                      .prior_variances = {numbers.begin() + 3, numbers.end()},
-                      .noise = {numbers[1], numbers[2]}};
+                      .prior_variances = {numbers.begin() + 4, numbers.end()},
+                      .noise = {numbers[1], numbers[2]},
+                      .optimism = numbers[3]};
   for (int i = 1; i + 1 < indices.size(); i += 2) {
     if (indices[i] == 0) {
       expansion.terms.emplace_back();
@@ -92,79 +80,14 @@ std::optional<Expansion> Load(const v1::Checkpoint::Member& state) {
   return expansion;
 }
 
-// Chooses terms for one set of results.
-class TermSearch {
- public:
-  TermSearch(const PolynomialBasis& basis, const Data& data, const Vector& known, const Work& work)
-      : basis_(basis), work_(work) {
-    const Indices rows = Spaced(data.x.rows(), kSelectionRows);
-    x_ = Rows(data.x, rows);
-    y_ = Rows(data.y, rows);
-    known_ = Rows(known, rows);
-    if (y_.cols() > kSelectionColumns) {  // the evidence depends on y only through y yᵀ, which a random sketch keeps
-      y_ = y_ * Rng(0).Normal(y_.cols(), kSelectionColumns) / std::sqrt(y_.cols());
-    }
-    const Matrix gram = Gram(y_);
-    independent_columns_ = std::max(1.0, gram.trace() * gram.trace() / (gram.squaredNorm() + 1e-300));
-  }
-
-  // The best terms within a truncation, starting from `start`. Nothing if it has more than `limit`.
-  std::optional<Expansion> Select(Truncation truncation, const Expansion& start, Index limit) const {
-    const auto terms = basis_.Terms(truncation, limit);
-    if (!terms) return std::nullopt;
-    SparseModel model{.prior_variances = {start.prior_variances[0]}, .noise = start.noise};
-    for (std::size_t i = 1; i < start.terms.size(); ++i) {
-      const auto found = std::ranges::find(*terms, start.terms[i]);
-      if (found == terms->end()) continue;
-      model.terms.push_back(found - terms->begin());
-      model.prior_variances.push_back(start.prior_variances[i]);
-    }
-    const Regression fit = SelectTerms(basis_.Evaluate(*terms, x_), Costs(*terms), y_, known_, model, work_);
-    Expansion expansion{truncation, {}, model.prior_variances, model.noise, fit.CorrectedError()};
-    for (const Index term : model.terms) expansion.terms.push_back((*terms)[term]);
-    return expansion;
-  }
-
-  // Raises the degree until the error has stopped falling. Even and odd functions gain only at every second one.
-  Expansion Climb(const ChaosOptions& options, double q_norm) const {
-    constexpr int kPatience = 4;
-    const int least = LeastDegree(options);
-    Expansion best;
-    int stale = 0;
-    for (int degree = least; degree <= GreatestDegree(options) && stale < kPatience; ++degree) {
-      const Index limit = degree == least ? kMostTerms : std::clamp<Index>(20 * x_.rows(), 500, 6'000);
-      auto next = Select({degree, q_norm}, best, limit);
-      if (!next) break;
-      stale = next->error < 0.95 * best.error ? 0 : stale + 1;
-      if (degree == least || next->error <= best.error) best = *std::move(next);
-    }
-    return best;
-  }
-
- private:
-  // The more terms there are up to a degree, the more of them fit by chance.
-  Vector Costs(const std::vector<Term>& terms) const {
-    Vector costs(std::ssize(terms));
-    for (Index i = costs.size() - 1; i >= 0; --i) {
-      const bool last = i + 1 == costs.size() || basis_.Degree(terms[i]) != basis_.Degree(terms[i + 1]);
-      costs[i] = last ? 0.5 * std::log(i + 1) / independent_columns_ : costs[i + 1];
-    }
-    return costs;
-  }
-
-  const PolynomialBasis& basis_;
-  const Work& work_;
-  Matrix x_;
-  Matrix y_;
-  Vector known_;
-  double independent_columns_ = 1;
-};
-
 Expansion BestTruncation(const TermSearch& search, const ChaosOptions& options, const Space& space, const Work& work) {
   const std::vector<double> norms = NormsToTry(options, space);
   std::vector<Expansion> found(norms.size());
-  work.ForEach(std::ssize(norms), [&](Index i) { found[i] = search.Climb(options, norms[i]); });
-  return *std::ranges::min_element(found, {}, &Expansion::error);
+  work.ForEach(std::ssize(norms),
+               [&](Index i) { found[i] = search.Climb(LeastDegree(options), GreatestDegree(options), norms[i]); });
+  Expansion best = *std::ranges::min_element(found, {}, &Expansion::error);
+  best.optimism = search.Optimism(best.truncation);
+  return best;
 }
 
 // For results that show no variation yet: every low term is as plausible as any other.
@@ -191,7 +114,8 @@ class ChaosMember : public Member {
       column_variances_ = (errors.cwiseAbs2().transpose() * variances.cwiseInverse() / errors.rows()).cwiseMax(1e-6);
     }
     left_out_ = {data.y - errors, variances * column_variances_.transpose()};
-    root_ = std::move(fit.root);
+    root_ = std::sqrt(expansion.optimism) * fit.root;
+    prior_variances_ *= expansion.optimism;
     coefficients_ = std::move(fit.coefficients);
     std::ranges::nth_element(fit.noise, fit.noise.begin() + (fit.noise.size() - 1) / 2);
     noise_ = fit.noise[(fit.noise.size() - 1) / 2];

@@ -9,7 +9,6 @@ namespace sonde {
 namespace {
 
 constexpr double kLeastNoise = 1e-12;
-constexpr Index kMostActiveTerms = 250;
 
 Matrix Columns(const Matrix& matrix, const Indices& columns) {
   Matrix picked(matrix.rows(), std::ssize(columns));
@@ -49,7 +48,7 @@ class Selection {
     const Regression fit = Solve();
     const bool moved = model_.noise.Update(fit, known_);
     if (ReweighOrDrop(fit)) return true;
-    if (std::ssize(model_.terms) >= std::min(kMostActiveTerms, 3 * y_.rows() / 4 + 1)) return moved;
+    if (std::ssize(model_.terms) >= MostActiveTerms(y_.rows())) return moved;
     const Vector qualities =
         (dictionary_.transpose() * (fit.noise.cwiseInverse().asDiagonal() * fit.residuals)).rowwise().squaredNorm() /
         y_.cols();
@@ -176,6 +175,8 @@ bool Noise::Update(const Regression& fit, const Vector& known) {
   }
   return (Variances(known).array() / fit.noise.array() - 1).abs().maxCoeff() > 0.01;
 }
+
+Index MostActiveTerms(Index rows) { return std::min<Index>(3 * rows / 4 + 1, 250); }
 
 Regression SelectTerms(const Matrix& dictionary, const Vector& costs, const Matrix& y, const Vector& known,
                        SparseModel& model, const Work& work) {

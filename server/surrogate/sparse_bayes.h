@@ -41,6 +41,9 @@ struct SparseModel {
   Noise noise;
 };
 
+// Leaves enough degrees of freedom to judge the noise.
+Index MostActiveTerms(Index rows);
+
 // Adds, reweighs and drops terms until the evidence stops rising, starting from `model`. `y` is standardised. A term
 // stays only while it adds more than its cost to the log evidence of an average column: without that, a dictionary
 // larger than the data explains the noise too.

@@ -1,0 +1,1 @@
+sonde_test(analysis sonde_analysis)
