@@ -1,0 +1,221 @@
+// Which row is the header, which column is which, and which rows are data.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "absl/container/flat_hash_set.h"
+#include "sheets/cells.h"
+#include "sheets/reader.h"
+
+namespace sonde::sheets {
+namespace {
+
+constexpr int kHeaderSearchRows = 200;
+
+// "Mass (g)" as "Mass" and "g". Square brackets around a number are a position on an axis.
+Wanted SplitUnit(std::string_view heading) {
+  const std::size_t open = heading.find_last_of("([");
+  if (open == std::string_view::npos || !(heading.ends_with(')') || heading.ends_with(']'))) {
+    return {std::string(heading)};
+  }
+  const std::string_view unit = heading.substr(open + 1, heading.size() - open - 2);
+  if (IsNumber(unit)) return {std::string(heading)};
+  return {std::string(heading.substr(0, open)), std::string(Trim(unit))};
+}
+
+enum class Spelling { kExact, kFolded, kWithUnit };
+
+std::string HeadingKey(const std::string& heading, Spelling spelling) {
+  if (spelling == Spelling::kExact) return heading;
+  return FoldName(spelling == Spelling::kFolded ? heading : SplitUnit(heading).name);
+}
+
+}  // namespace
+
+std::vector<int> Reader::FindHeader(const std::vector<Wanted>& wanted) {
+  absl::flat_hash_set<std::string> names;
+  for (const Wanted& column : wanted) names.insert(FoldName(HeadingFor(column.name)));
+  int best = 0;
+  std::size_t most = 0;
+  for (int row = 0; row < std::min(sheet_.size(), kHeaderSearchRows) && most < names.size(); ++row) {
+    absl::flat_hash_set<std::string> found;
+    for (int column = 0; column < sheet_.width(row); ++column) {
+      for (const Spelling spelling : {Spelling::kFolded, Spelling::kWithUnit}) {
+        const std::string key = HeadingKey(std::string(Text(row, column)), spelling);
+        if (names.contains(key)) found.insert(key);
+      }
+    }
+    if (found.size() > most) best = row;
+    most = std::max(most, found.size());
+  }
+  if (most == 0) {
+    GuessHeader();
+  } else {
+    SetHeader(best);
+  }
+  return Claim(wanted);
+}
+
+void Reader::GuessHeader() {
+  std::vector<int> filled(std::min(sheet_.size(), kHeaderSearchRows));
+  std::vector<bool> has_number(filled.size());
+  for (int row = 0; row < std::ssize(filled); ++row) {
+    for (int column = 0; column < sheet_.width(row); ++column) {
+      filled[row] += Text(row, column).empty() ? 0 : 1;
+      if (IsNumber(Text(row, column))) has_number[row] = true;
+    }
+  }
+  const int fullest = std::ranges::max(filled);
+  std::optional<int> best;
+  for (int row = 0; row < std::ssize(filled); ++row) {
+    if (!has_number[row] && (!best || filled[row] > filled[*best])) best = row;
+    if (has_number[row] && best && 2 * std::min(filled[row], filled[*best]) > fullest) break;
+  }
+  if (!best) Refuse("no row names the columns");
+  SetHeader(best.value_or(0));
+}
+
+void Reader::SetHeader(int row) {
+  header_ = row;
+  for (int column = 0; column < sheet_.width(row); ++column) headings_.emplace_back(Text(row, column));
+  claimed_.assign(headings_.size(), false);
+  for (const std::string& name : sheet_.options().ignore) {
+    const bool exact_exists = std::ranges::find(headings_, name) != headings_.end();
+    bool found = false;
+    for (int column = 0; column < std::ssize(headings_); ++column) {
+      if (exact_exists ? headings_[column] != name : FoldName(headings_[column]) != FoldName(name)) continue;
+      claimed_[column] = found = true;
+    }
+    if (!found) RefuseAbsent(Quote(name) + ", which --ignore names");
+  }
+}
+
+const std::string& Reader::HeadingFor(const std::string& name) const {
+  const auto renamed = sheet_.options().columns.find(name);
+  return renamed == sheet_.options().columns.end() ? name : renamed->second;
+}
+
+std::vector<int> Reader::Claim(const std::vector<Wanted>& wanted) {
+  std::vector<int> columns(wanted.size(), kNoColumn);
+  for (const Spelling spelling : {Spelling::kExact, Spelling::kFolded, Spelling::kWithUnit}) {
+    absl::flat_hash_map<std::string, std::vector<int>> by_key;
+    for (const int column : Unclaimed()) by_key[HeadingKey(headings_[column], spelling)].push_back(column);
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const std::string& name = HeadingFor(wanted[i].name);
+      const auto found = by_key.find(spelling == Spelling::kExact ? name : FoldName(name));
+      if (name.empty() || columns[i] != kNoColumn || found == by_key.end()) continue;
+      const int column = columns[i] = found->second[0];
+      const std::string fix = fmt::format("Rename it, or say which with --column {}=HEADING", wanted[i].name);
+      if (found->second.size() > 1) {
+        Refuse(header_, found->second[1],
+               fmt::format("both this and column {} could be {}. {}", ColumnLetters(column), Quote(name), fix));
+      } else if (claimed_[column]) {
+        Refuse(header_, column, fmt::format("this could be {} or another name in the spec. {}", Quote(name), fix));
+      } else if (spelling == Spelling::kWithUnit && !wanted[i].unit.empty() &&
+                 SplitUnit(headings_[column]).unit != wanted[i].unit) {
+        Refuse(header_, column,
+               fmt::format("the spec's unit is {}, and nothing is converted. {}", Quote(wanted[i].unit), fix));
+      } else if (spelling == Spelling::kWithUnit && wanted[i].unit.empty()) {
+        Note(fmt::format("Read column {} as {}.", Quote(headings_[column]), Quote(name)));
+      }
+      claimed_[column] = true;
+    }
+  }
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (columns[i] == kNoColumn && sheet_.options().columns.contains(wanted[i].name)) {
+      RefuseAbsent(Quote(HeadingFor(wanted[i].name)) + ", which --column names");
+    }
+  }
+  return columns;
+}
+
+std::vector<int> Reader::ClaimStddevs(const std::vector<std::string>& names) {
+  std::vector<int> columns(names.size(), kNoColumn);
+  for (const char* suffix : {kStddevSuffix, "_stdev", "_std", "_sd"}) {
+    std::vector<Wanted> wanted;
+    for (std::size_t i = 0; i < names.size(); ++i) wanted.push_back({columns[i] == kNoColumn ? names[i] + suffix : ""});
+    const std::vector<int> found = Claim(wanted);
+    for (std::size_t i = 0; i < names.size(); ++i) columns[i] = std::max(columns[i], found[i]);
+  }
+  return columns;
+}
+
+std::vector<int> Reader::Unclaimed() const {
+  std::vector<int> columns;
+  for (int column = 0; column < std::ssize(headings_); ++column) {
+    if (!claimed_[column] && !headings_[column].empty()) columns.push_back(column);
+  }
+  return columns;
+}
+
+void Reader::NoteUnclaimed() {
+  std::vector<std::string> names;
+  for (const int column : Unclaimed()) names.push_back(Quote(headings_[column]));
+  if (!names.empty()) Note(fmt::format("Ignored columns that are not in the spec: {}.", fmt::join(names, ", ")));
+}
+
+std::vector<int> Reader::DataRows() {
+  std::vector<int> rows;
+  std::vector<int> skipped;
+  for (int row = header_ + 1; row < sheet_.size(); ++row) {
+    int first = kNoColumn;
+    int filled = 0;
+    bool repeats_header = true;
+    for (int column = 0; column < sheet_.width(row); ++column) {
+      if (Text(row, column).empty()) continue;
+      if (filled++ == 0) first = column;
+      repeats_header = repeats_header && Text(row, column) == Text(header_, column);
+    }
+    const bool comment = filled == 1 && Text(row, first).starts_with("# ");
+    if (comment || (repeats_header && filled > 1) || IsSummary(row, first) || (row == header_ + 1 && IsUnits(row))) {
+      skipped.push_back(row);
+      continue;
+    }
+    CheckWidth(row);
+    rows.push_back(row);
+  }
+  NoteSkipped(skipped, "headings, units, totals or comments");
+  return rows;
+}
+
+// A row that opens with "Total" or "Mean", unless that is one of its column's recurring labels.
+bool Reader::IsSummary(int row, int column) {
+  static constexpr std::array<std::string_view, 9> kWords = {"total",   "totals", "grandtotal", "sum",  "mean",
+                                                             "average", "avg",    "median",     "stdev"};
+  const std::string_view text = Text(row, column);
+  if (text.size() > 12 || IsNumber(text)) return false;
+  std::string word = FoldName(text);
+  if (word.ends_with(':')) word.pop_back();
+  if (std::ranges::find(kWords, word) == kWords.end() || labels_[column].folded.contains(word)) return false;
+  const auto [counts, is_new] = counts_.try_emplace(column);
+  for (int other = header_ + 1; is_new && other < sheet_.size(); ++other) ++counts->second[Text(other, column)];
+  return counts->second[text] == 1;
+}
+
+// A row without a number that has text, such as "mg" or "-", where the next row has a number.
+bool Reader::IsUnits(int row) const {
+  bool text_above_number = false;
+  for (int column = 0; column < sheet_.width(row) && row + 1 < sheet_.size(); ++column) {
+    const std::string_view text = Text(row, column);
+    const bool opens_with_digit = text.find_first_of("0123456789") == 0 && !text.starts_with("1/");
+    if (IsNumber(text) || opens_with_digit || (text != "-" && ParseWord(text) != Word::kOther)) return false;
+    text_above_number = text_above_number || (!text.empty() && IsNumber(Text(row + 1, column)));
+  }
+  return text_above_number;
+}
+
+// A separator too many, such as an unquoted decimal comma, shifts every cell after it.
+void Reader::CheckWidth(int row) {
+  if (sheet_.width(row) <= sheet_.width(header_)) return;
+  for (int column = sheet_.width(row) - 1; column >= 0; --column) {
+    if (column < std::ssize(headings_) && !headings_[column].empty()) return;
+    if (Text(row, column).empty()) continue;
+    Refuse(row, column,
+           fmt::format("{} has no heading. If the row has a {} within a cell, put that cell in quotes",
+                       Quote(std::string(Text(row, column))), Quote(std::string(1, sheet_.separator()))));
+    return;
+  }
+}
+
+}  // namespace sonde::sheets
