@@ -1,0 +1,95 @@
+// The prediction along one input, or along a vector output's axis.
+import * as Plot from "@observablehq/plot";
+import type { Response } from "#json/space";
+import { levelsOf } from "../data/outputs";
+import type { Cell, Marker, Slice } from "../data/slice";
+import { estimate, settingText, titleOf } from "../data/text";
+import { ALERT, axis, frame, inputAxis, isInside, markerMarks, MODEL, plot, Z95 } from "./common";
+
+type Prediction = Pick<Cell, "mean" | "stddev">;
+const lower = (p: Prediction) => p.mean - Z95 * p.stddev;
+const upper = (p: Prediction) => p.mean + Z95 * p.stddev;
+
+function band<T extends Prediction>(data: T[], x: (item: T) => number) {
+  return [
+    Plot.areaY(data, { x, y1: lower, y2: upper, fill: MODEL, fillOpacity: 0.18 }),
+    Plot.lineY(data, { x, y: "mean", stroke: MODEL, strokeWidth: 2 }),
+  ];
+}
+
+/** One vertical range for all curves, so that their slopes compare. It holds the bands and the results. */
+export function sharedRange(slices: Slice[], markers: Marker[]): [number, number] {
+  const values = [
+    ...slices.flatMap(({ cells, output }) => [...cells.map(lower), ...cells.map(upper), ...levelsOf(output)]),
+    ...markers.map((marker) => marker.value ?? NaN),
+  ].filter(Number.isFinite);
+  const [low, high] = [
+    values.reduce((a, b) => Math.min(a, b), Infinity),
+    values.reduce((a, b) => Math.max(a, b), -Infinity),
+  ];
+  return values.length ? [low, high] : [0, 1];
+}
+
+export function curve(slice: Slice, markers: Marker[], range: [number, number], width: number) {
+  const { space, output, through, along, cells } = slice;
+  const input = space.inputs[along[0]];
+  const x = (cell: Cell) => cell.setting[along[0]];
+  const allowed = cells.filter((cell) => !Number.isNaN(cell.mean));
+  const title = (cell: Cell) =>
+    `${input.name}: ${settingText(input, x(cell))}\n${output.name}: ${estimate(cell.mean, cell.stddev)}`;
+  // Labels have no order, so no line joins them.
+  const prediction = input.labels
+    ? [
+        Plot.ruleX(allowed, { x, y1: lower, y2: upper, stroke: MODEL, strokeOpacity: 0.18, strokeWidth: 26 }),
+        Plot.ruleY(allowed, { x1: x, x2: x, y: "mean", inset: -13, stroke: MODEL, strokeWidth: 2.5 }),
+      ]
+    : band(cells, x);
+  const place = (kind: Marker["kind"]): Plot.DotOptions =>
+    kind === "result" ? { y: "value" } : { frameAnchor: "bottom", dy: -8 };
+  return plot({
+    width,
+    height: Math.min(420, Math.max(220, width * 0.45)),
+    ariaLabel: `${output.name} along ${input.name}`,
+    x: { ...inputAxis(input, width - 80), inset: 6 },
+    y: { ...axis(titleOf(output)), domain: range, grid: true, ticks: 5, insetTop: 8, insetBottom: 18 },
+    marks: [
+      frame(),
+      space.inputs.length > 1
+        ? Plot.ruleX([through[along[0]]], { strokeOpacity: 0.45, strokeDasharray: "2 3", clip: true })
+        : null,
+      Plot.ruleY(levelsOf(output), { stroke: ALERT, strokeDasharray: "6 4" }),
+      prediction,
+      markerMarks(markers.filter(isInside([input])), place, "currentColor"),
+      Plot.tip(allowed, Plot.pointerX({ x, y: "mean", title })),
+    ],
+  });
+}
+
+export interface SeriesPoint extends Prediction {
+  at: number;
+}
+
+/** A whole vector output at one setting, with the observations that it is calibrated against. */
+export function seriesCurve(response: Response, points: SeriesPoint[], chosen: number, width: number) {
+  const { values: positions = [], name = "" } = response.axis ?? {};
+  const { values = [], gaps = [] } = response.observed?.series ?? {};
+  const observed = values.flatMap((value, i) => (gaps.includes(i) ? [] : [[positions[i], value]]));
+  const title = (p: SeriesPoint) => `${response.name}[${p.at}]: ${estimate(p.mean, p.stddev)}`;
+  return plot({
+    width,
+    height: 260,
+    ariaLabel: `${response.name} along its axis`,
+    x: { ...axis(name), inset: 6 },
+    y: { ...axis(titleOf(response)), grid: true, ticks: 5, inset: 8 },
+    marks: [
+      frame(),
+      Plot.ruleX([positions[chosen]], { strokeOpacity: 0.45, strokeDasharray: "2 3" }),
+      band(
+        [...points].sort((a, b) => a.at - b.at),
+        (p) => p.at,
+      ),
+      Plot.dot(observed, { symbol: "square", r: 3.5, stroke: "currentColor" }),
+      Plot.tip(points, Plot.pointerX({ x: "at", y: "mean", title })),
+    ],
+  });
+}

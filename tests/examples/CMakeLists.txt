@@ -1,0 +1,1 @@
+sonde_test(examples sonde_harness)
