@@ -33,14 +33,15 @@ void DescribeFlags(CLI::App& app, sonde::ServerOptions& options) {
   app.add_flag("--insecure_no_token", options.insecure_no_token, "Serve off loopback to anyone")->excludes(tokens);
 
   app.option_defaults()->group("Resources");
-  app.add_option("--threads", options.threads, "For numerical work; 0 means one a core")->check(CLI::Range(0, 1024));
+  app.add_option("--threads", options.threads, "For numerical work; 0 means one a core")
+      ->check(CLI::Range(0, 1024).description(""));
   app.add_option("--max_calls", options.max_calls, "Calls in progress, of each kind: writes, reads and model work")
       ->check(positive);
   app.add_option("--request_memory_mib", options.request_memory_mib, "For all large requests in progress")
       ->check(positive);
   app.add_option("--cache_mib", options.cache_mib, "For idle sessions and their models")->check(positive);
   app.add_option("--drain_seconds", options.drain_seconds, "How long calls may run on after SIGTERM")
-      ->check(CLI::Range(0, 3600));
+      ->check(CLI::Range(0.0, 3600.0).description(""));
 
   for (CLI::Option* option : app.get_options()) {
     if (option != app.get_help_ptr()) option->envname("SONDE_" + absl::AsciiStrToUpper(option->get_single_name()));

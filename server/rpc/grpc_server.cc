@@ -33,7 +33,7 @@ Caller CallerOf(const grpc::ServerContext& context) {
 grpc::Status Answer(Service& service, const Service::Method& method, const grpc::ServerContext& context,
                     const grpc::ByteBuffer& request, grpc::ByteBuffer& response) {
   grpc::Slice bytes;
-  absl::StatusOr<std::string> reply =
+  const Service::Outcome reply =
       service.Handle(method, CallerOf(context), [&](Admission::Ticket& ticket) -> absl::StatusOr<std::string_view> {
         SONDE_RETURN_IF_ERROR(ticket.Reserve(request.Length()));
         if (!request.DumpToSingleSlice(&bytes).ok()) {
@@ -45,9 +45,8 @@ grpc::Status Answer(Service& service, const Service::Method& method, const grpc:
     const google::rpc::Status status = ToRpcStatus(reply.status());
     return {static_cast<grpc::StatusCode>(status.code()), status.message(), status.SerializeAsString()};
   }
-  auto* kept = new std::string(*std::move(reply));
-  const grpc::Slice slice(
-      kept->data(), kept->size(), [](void* text) { delete static_cast<std::string*>(text); }, kept);
+  const grpc::Slice slice((*reply)->ByteSizeLong());
+  (*reply)->SerializeWithCachedSizesToArray(const_cast<std::uint8_t*>(slice.begin()));
   response = grpc::ByteBuffer(&slice, 1);
   return grpc::Status::OK;
 }

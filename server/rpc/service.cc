@@ -22,24 +22,17 @@ using google::protobuf::Message;
 constexpr double kSlowCallSeconds = 1;
 
 struct Route {
-  std::function<absl::StatusOr<std::string>(Sessions&, const Message&, const Call&)> handler;
+  std::function<Service::Outcome(Sessions&, const Message&, const Call&)> handler;
   Role role;
   Lane lane;
 };
 
-absl::StatusOr<std::string> Encode(const Message& reply) {
-  const std::size_t size = reply.ByteSizeLong();
-  if (size > limits::kMessageBytes) return MessageTooLarge("reply");
-  std::string bytes(size, '\0');
-  reply.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(bytes.data()));
-  return bytes;
-}
-
 template <typename Request, typename Reply>
 Route To(absl::StatusOr<Reply> (Sessions::*method)(const Request&, const Call&), Role role, Lane lane) {
-  return {[method](Sessions& sessions, const Message& request, const Call& call) -> absl::StatusOr<std::string> {
-            SONDE_ASSIGN_OR_RETURN(const Reply reply, (sessions.*method)(static_cast<const Request&>(request), call));
-            return Encode(reply);
+  return {[method](Sessions& sessions, const Message& request, const Call& call) -> Service::Outcome {
+            SONDE_ASSIGN_OR_RETURN(Reply reply, (sessions.*method)(static_cast<const Request&>(request), call));
+            if (reply.ByteSizeLong() > limits::kMessageBytes) return MessageTooLarge("reply");
+            return std::make_unique<Reply>(std::move(reply));
           },
           role, lane};
 }
@@ -138,10 +131,10 @@ const google::protobuf::ServiceDescriptor& Service::descriptor() {
 Service::Service(Sessions& sessions, ThreadPool& pool, Access access, const AdmissionOptions& admission)
     : sessions_(sessions), pool_(pool), access_(std::move(access)), admission_(admission) {}
 
-absl::StatusOr<std::string> Service::Handle(const Method& method, const Caller& caller, Reader read) {
+Service::Outcome Service::Handle(const Method& method, const Caller& caller, Reader read) {
   const Clock::time_point start = Clock::now();
   Record record;
-  absl::StatusOr<std::string> reply;
+  Outcome reply;
   try {
     reply = Run(method, caller, read, record);
   } catch (const std::bad_alloc&) {
@@ -167,7 +160,7 @@ absl::StatusOr<std::string> Service::Handle(const Method& method, const Caller& 
   return reply;
 }
 
-absl::StatusOr<std::string> Service::Run(const Method& method, const Caller& caller, Reader read, Record& record) {
+Service::Outcome Service::Run(const Method& method, const Caller& caller, Reader read, Record& record) {
   const Route& route = RouteOf(method);
   SONDE_ASSIGN_OR_RETURN(record.author, access_.Check(caller, route.role));
   Admission::Ticket ticket(admission_);

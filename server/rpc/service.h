@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@
 #include "rpc/metrics.h"
 
 namespace google::protobuf {
+class Message;
 class MethodDescriptor;
 class ServiceDescriptor;
 }  // namespace google::protobuf
@@ -26,6 +28,7 @@ class Sessions;
 class Service {
  public:
   using Method = google::protobuf::MethodDescriptor;
+  using Outcome = absl::StatusOr<std::unique_ptr<google::protobuf::Message>>;
   // Gives the request in protobuf's binary form. It runs only once the call is let in, and reserves what it buffers.
   using Reader = absl::FunctionRef<absl::StatusOr<std::string_view>(Admission::Ticket&)>;
 
@@ -33,8 +36,8 @@ class Service {
 
   Service(Sessions& sessions, ThreadPool& pool, Access access, const AdmissionOptions& admission);
 
-  // Returns the reply in protobuf's binary form.
-  absl::StatusOr<std::string> Handle(const Method& method, const Caller& caller, Reader read);
+  // Returns the reply, which fits the limit on a message's size.
+  Outcome Handle(const Method& method, const Caller& caller, Reader read);
 
   // Asks the store whether it answers, and returns ready().
   bool CheckStore();
@@ -49,7 +52,7 @@ class Service {
 
  private:
   struct Record;
-  absl::StatusOr<std::string> Run(const Method& method, const Caller& caller, Reader read, Record& record);
+  Outcome Run(const Method& method, const Caller& caller, Reader read, Record& record);
 
   Sessions& sessions_;
   ThreadPool& pool_;

@@ -56,11 +56,11 @@ std::size_t MessageBytes(const Descriptor& type, CodedInputStream& input) {
   return bytes;
 }
 
-std::string Shortened(absl::string_view message) {
-  if (message.size() <= kMaxMessageBytes) return std::string(message);
-  std::size_t end = kMaxMessageBytes;
-  while (end > 0 && (message[end] & 0xC0) == 0x80) --end;
-  return std::string(message.substr(0, end)) + "...";
+// A message may quote a header or a body, in any encoding or cut in mid-character, and protobuf's strings are UTF-8.
+std::string Sendable(absl::string_view message) {
+  std::string text(message.substr(0, kMaxMessageBytes));
+  google::protobuf::internal::UTF8CoerceToStructurallyValid(text, text.data(), '?');
+  return message.size() > kMaxMessageBytes ? text + "..." : text;
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ bool IsRetryable(const absl::Status& status) { return absl::IsUnavailable(status
 google::rpc::Status ToRpcStatus(const absl::Status& status) {
   google::rpc::Status result;
   result.set_code(status.raw_code());
-  result.set_message(Shortened(status.message()));
+  result.set_message(Sendable(status.message()));
 
   google::rpc::ErrorInfo info;
   const std::string reason = ReasonOf(status);
@@ -92,8 +92,8 @@ google::rpc::Status ToRpcStatus(const absl::Status& status) {
   google::rpc::BadRequest bad;
   for (const auto& [field, problem] : ViolationsOf(status)) {
     auto& violation = *bad.add_field_violations();
-    violation.set_field(Shortened(field));
-    violation.set_description(Shortened(problem));
+    violation.set_field(Sendable(field));
+    violation.set_description(Sendable(problem));
   }
   if (bad.field_violations_size() > 0) result.add_details()->PackFrom(bad);
 

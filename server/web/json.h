@@ -7,14 +7,15 @@
 
 namespace google::protobuf {
 class Descriptor;
-}
+class Message;
+}  // namespace google::protobuf
 
 namespace sonde {
 
 // Takes snake_case and lowerCamelCase names, and refuses unknown ones. No text at all is the empty message.
 absl::StatusOr<std::string> JsonToBinary(const google::protobuf::Descriptor& type, const std::string& json);
 
-// Gives snake_case names, and prints fields that have their default value, unless they are `optional`.
-absl::StatusOr<std::string> BinaryToJson(const google::protobuf::Descriptor& type, const std::string& binary);
+// One line, with snake_case names. Fields that have their default value are printed, unless they are `optional`.
+std::string ToJson(const google::protobuf::Message& message);
 
 }  // namespace sonde

@@ -31,8 +31,7 @@ constexpr std::array kHttpStatus = {200, 499, 500, 400, 504, 404, 409, 403, 429,
 // `http_status` is for what HTTP has a more exact word for.
 HttpResponse Refuse(const absl::Status& status, int http_status = 0) {
   const google::rpc::Status details = ToRpcStatus(status);
-  HttpResponse response = {http_status != 0 ? http_status : kHttpStatus.at(status.raw_code()), kJson,
-                           BinaryToJson(*details.GetDescriptor(), details.SerializeAsString()).value_or("{}") + "\n"};
+  HttpResponse response = {http_status != 0 ? http_status : kHttpStatus.at(status.raw_code()), kJson, ToJson(details)};
   if (IsRetryable(status)) response.headers.emplace_back("Retry-After", std::to_string(kRetrySeconds));
   if (absl::IsUnauthenticated(status)) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (absl::IsResourceExhausted(status) && ReasonOf(status) == "LIMIT_EXCEEDED") response.status = 413;
@@ -81,18 +80,17 @@ absl::StatusOr<HttpResponse> CallAsJson(Service& service, const Service::Method&
     SONDE_ASSIGN_OR_RETURN(binary, JsonToBinary(*method.input_type(), json));
     return binary;
   };
-  SONDE_ASSIGN_OR_RETURN(const std::string reply, service.Handle(method, request.caller, read));
-  SONDE_ASSIGN_OR_RETURN(std::string json, BinaryToJson(*method.output_type(), reply));
-  return HttpResponse{200, kJson, std::move(json) + "\n"};
+  SONDE_ASSIGN_OR_RETURN(const auto reply, service.Handle(method, request.caller, read));
+  return HttpResponse{200, kJson, ToJson(*reply)};
 }
 
-absl::Status CallAs(const Caller& caller, Service& service, const char* name, const google::protobuf::Message& request,
-                    google::protobuf::Message& reply) {
+template <typename Reply>
+absl::StatusOr<Reply> CallAs(const Caller& caller, Service& service, const char* name,
+                             const google::protobuf::Message& request) {
   const std::string bytes = request.SerializeAsString();
   const auto read = [&](Admission::Ticket&) -> absl::StatusOr<std::string_view> { return bytes; };
-  SONDE_ASSIGN_OR_RETURN(const std::string answer,
-                         service.Handle(*Service::descriptor().FindMethodByName(name), caller, read));
-  return reply.ParseFromString(answer) ? absl::OkStatus() : absl::InternalError("a reply does not parse");
+  SONDE_ASSIGN_OR_RETURN(const auto reply, service.Handle(*Service::descriptor().FindMethodByName(name), caller, read));
+  return static_cast<Reply&&>(*reply);
 }
 
 absl::StatusOr<HttpResponse> DownloadTrials(Service& service, const std::string& session_id, const Caller& caller) {
@@ -101,16 +99,14 @@ absl::StatusOr<HttpResponse> DownloadTrials(Service& service, const std::string&
   list.set_page_size(10'000);
   std::vector<v1::Trial> trials;
   do {
-    v1::ListTrialsResponse page;
-    SONDE_RETURN_IF_ERROR(CallAs(caller, service, "ListTrials", list, page));
+    SONDE_ASSIGN_OR_RETURN(auto page, CallAs<v1::ListTrialsResponse>(caller, service, "ListTrials", list));
     std::move(page.mutable_trials()->begin(), page.mutable_trials()->end(), std::back_inserter(trials));
     list.set_page_token(page.next_page_token());
   } while (!list.page_token().empty());
 
   v1::GetSessionRequest get;  // last, so that the spec has every response that the trials do
   get.set_session_id(session_id);
-  v1::Session session;
-  SONDE_RETURN_IF_ERROR(CallAs(caller, service, "GetSession", get, session));
+  SONDE_ASSIGN_OR_RETURN(const auto session, CallAs<v1::Session>(caller, service, "GetSession", get));
   return HttpResponse{
       200,
       "text/csv; charset=utf-8",

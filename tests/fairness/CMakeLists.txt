@@ -1,0 +1,2 @@
+add_executable(fairness_bench main.cc)
+target_link_libraries(fairness_bench PRIVATE sonde_harness sonde_warnings)

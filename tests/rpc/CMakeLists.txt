@@ -1,0 +1,1 @@
+sonde_test(rpc sonde_web)
