@@ -32,6 +32,22 @@ void MirrorLower(Matrix& a) {
   }
 }
 
+// OpenBLAS inverts a few hundred rows without level-3 calls, which is several times slower than halving.
+void InvertTriangle(double* a, int n, int stride) {
+  if (n <= 12) {
+    int info = 0;
+    return dtrtri_("L", "N", &n, a, &stride, &info, 1, 1);
+  }
+  const int top = (n / 2 + 7) / 8 * 8;
+  const int bottom = n - top;
+  double* corner = a + top + static_cast<Index>(top) * stride;
+  const double minus_one = -1;
+  InvertTriangle(a, top, stride);
+  InvertTriangle(corner, bottom, stride);
+  dtrmm_("R", "L", "N", "N", &bottom, &top, &kOne, a, &stride, a + top, &stride);
+  dtrmm_("L", "L", "N", "N", &bottom, &top, &minus_one, corner, &stride, a + top, &stride);
+}
+
 Matrix Solve(const char* transpose, const Matrix& lower, Matrix b) {
   const int n = b.rows();
   const int columns = b.cols();
@@ -86,9 +102,7 @@ Indices Pivots(Matrix a, double tolerance) {
 }
 
 void InvertLower(Matrix& lower) {
-  const int n = lower.rows();
-  int info = 0;
-  if (n > 0) dtrtri_("L", "N", &n, lower.data(), &n, &info, 1, 1);
+  if (lower.size() > 0) InvertTriangle(lower.data(), lower.rows(), lower.rows());
 }
 
 void InvertFromCholesky(Matrix& lower) {

@@ -40,4 +40,16 @@ PairwiseGradient Differentiate(const Anova& kernel, const Features& a, const Mat
   return GradientOf(kernel, a, weights);
 }
 
+Matrix Filled(Index rows, Index cols, double value) {
+  Matrix out(rows, cols);
+  loops::Fill(value, out.data(), out.size());
+  return out;
+}
+
+Vector RowSquares(const Features& a, const Vector& weights) {
+  Vector out = Vector::Zero(a.rows());
+  loops::AddSquares(ColumnsOf(a), weights.size() == 0 ? nullptr : weights.data(), out.data());
+  return out;
+}
+
 }  // namespace sonde

@@ -42,4 +42,8 @@ struct PairwiseGradient {
 PairwiseGradient Differentiate(const Radial& kernel, const Features& a, const Matrix& weights);
 PairwiseGradient Differentiate(const Anova& kernel, const Features& a, const Matrix& weights);
 
+// Matrix::Constant, and the sum of each row's squares with a weight for each column if given, at full vector width.
+Matrix Filled(Index rows, Index cols, double value);
+Vector RowSquares(const Features& a, const Vector& weights = {});
+
 }  // namespace sonde

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numbers>
 
 // Highway compiles the rest of this file once for each instruction set. Sizeless vectors cannot form arrays.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
@@ -35,8 +36,29 @@ HWY_INLINE V At(const double* tile, Size column, Size v) { return hn::LoadU(kTag
 HWY_INLINE void Put(V x, double* tile, Size column, Size v) { hn::StoreU(x, kTag, tile + column * kTile + v * kLanes); }
 HWY_INLINE double Total(V x) { return hn::GetLane(hn::SumOfLanes(kTag, x)); }
 
-// Clamped so that no result is subnormal, which would slow all later arithmetic.
-HWY_INLINE V Decay(V x) { return hn::Exp(kTag, hn::Neg(hn::Min(x, All(200)))); }
+// exp(−x) for x ≥ 0, clamped so that no result is subnormal, which would slow all later arithmetic. Knowing the range
+// makes it twice as fast as Highway's Exp: −x = k ln 2 + r, a Taylor series gives exp(r), and k joins its exponent.
+HWY_INLINE V Decay(V x) {
+  const hn::RebindToSigned<Tag> integers;
+  const V rounder = All(0x1.8p52);  // adding it leaves the nearest integer in the low bits
+  x = hn::Min(x, All(200));
+  const V shifted = hn::NegMulAdd(x, All(std::numbers::log2e), rounder);
+  const V r = hn::NegMulSub(shifted - rounder, All(std::numbers::ln2), x);
+  const V r2 = r * r;
+  V even = All(1.0 / 479001600);
+  V odd = All(1.0 / 39916800);
+  const auto step = [&](double even_factorial, double odd_factorial) HWY_ATTR {
+    even = hn::MulAdd(even, r2, All(1 / even_factorial));
+    odd = hn::MulAdd(odd, r2, All(1 / odd_factorial));
+  };
+  step(3628800, 362880);
+  step(40320, 5040);
+  step(720, 120);
+  step(24, 6);
+  step(2, 1);
+  const V series = hn::MulAdd(hn::MulAdd(even, r, odd), r, All(1));
+  return hn::BitCast(kTag, hn::BitCast(integers, series) + hn::ShiftLeft<52>(hn::BitCast(integers, shifted)));
+}
 
 // One tile of the job's first set, padded with zeros, and of its gradient.
 class Tile {
@@ -254,6 +276,25 @@ void RunAnova(const Anova& kernel, Job& job) {
   job.value += Total(value);
 }
 
+void RunFill(double value, double* out, Size count) {
+  Size i = 0;
+  for (; i + kLanes <= count; i += kLanes) hn::StoreU(All(value), kTag, out + i);
+  for (; i < count; ++i) out[i] = value;
+}
+
+void RunSquares(const Columns& a, const double* weights, double* out) {
+  for (Size c = 0; c < a.cols; ++c) {
+    const double* column = a.data + c * a.stride;
+    const double weight = weights == nullptr ? 1 : weights[c];
+    Size i = 0;
+    for (; i + kLanes <= a.rows; i += kLanes) {
+      const V x = hn::LoadU(kTag, column + i);
+      hn::StoreU(hn::MulAdd(All(weight) * x, x, hn::LoadU(kTag, out + i)), kTag, out + i);
+    }
+    for (; i < a.rows; ++i) out[i] += weight * column[i] * column[i];
+  }
+}
+
 }  // namespace sonde::loops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -262,9 +303,15 @@ namespace sonde::loops {
 
 HWY_EXPORT(RunRadial);
 HWY_EXPORT(RunAnova);
+HWY_EXPORT(RunFill);
+HWY_EXPORT(RunSquares);
 
 void Run(const Radial& kernel, Job& job) { HWY_DYNAMIC_DISPATCH(RunRadial)(kernel, job); }
 void Run(const Anova& kernel, Job& job) { HWY_DYNAMIC_DISPATCH(RunAnova)(kernel, job); }
+void Fill(double value, double* out, std::ptrdiff_t count) { HWY_DYNAMIC_DISPATCH(RunFill)(value, out, count); }
+void AddSquares(const Columns& a, const double* weights, double* out) {
+  HWY_DYNAMIC_DISPATCH(RunSquares)(a, weights, out);
+}
 
 }  // namespace sonde::loops
 #endif

@@ -28,5 +28,7 @@ struct Job {
 
 void Run(const Radial& kernel, Job& job);
 void Run(const Anova& kernel, Job& job);
+void Fill(double value, double* out, std::ptrdiff_t count);
+void AddSquares(const Columns& a, const double* weights, double* out);
 
 }  // namespace sonde::loops

@@ -12,11 +12,9 @@ using State = v1::Checkpoint::Member;
 // Every model is somewhat wrong, so evidence is tempered, and an average of several beats the most probable.
 constexpr double kTemperature = 5;
 constexpr double kLeastWeight = 0.03;
-// A model this many nats behind the best is not kept up to date until the next tune.
-constexpr double kContention = 25;
 
 // Each member costs O(n²) a prediction, and the more results there are, the less members differ.
-Index MostMembers(Index rows) { return rows <= 150 ? 6 : rows <= 400 ? 3 : rows <= 1200 ? 2 : 1; }
+Index MostMembers(Index rows) { return rows <= 120 ? 6 : rows <= 180 ? 4 : rows <= 700 ? 2 : 1; }
 
 // In the checkpoint's order. A state that does not fit its model, as from a release whose model differed, is dropped.
 std::vector<Runner> ReadRunners(const Models& models, const v1::Checkpoint::Block& checkpoint, Index rows) {
@@ -70,8 +68,9 @@ Ensemble Ensemble::Restore(const Models& models, const Data& data, const v1::Che
   ensemble.tuned_rows_ = data.x.rows();
   std::vector<Runner> runners = ReadRunners(models, checkpoint, data.x.rows());
   std::erase_if(runners, [](const Runner& runner) { return !(runner.evidence >= -kContention); });
+  // Twice as many as are used stay up to date, since the next results may favour them.
   const Index most = MostMembers(data.x.rows());
-  ensemble.entries_.resize(std::min(std::ssize(runners), most > 3 ? 2 * most : most));
+  ensemble.entries_.resize(std::min(std::ssize(runners), most > 1 ? 2 * most : 1));
   work.ForEach(std::ssize(ensemble.entries_), [&](Index m) {
     const auto member = runners[m].Condition(data, work);
     ensemble.entries_[m] = {runners[m].model->name, member, runners[m].Credit(), member->misfit()};

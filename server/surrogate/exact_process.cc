@@ -44,8 +44,7 @@ class Exact final : public Process {
     Matrix cross = covariances_(features, features_);
     Projection projection{x, cross * alpha_, covariances_.Diagonal(features), factor_.WhitenRows(std::move(cross))};
     const Vector floor = kJitter * projection.variance;  // below this, rounding decides
-    for (const auto& column : projection.features.colwise()) projection.variance -= column.cwiseAbs2();
-    projection.variance = projection.variance.cwiseMax(floor);
+    projection.variance = (projection.variance - RowSquares(projection.features)).cwiseMax(floor);
     return projection;
   }
 

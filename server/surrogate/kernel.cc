@@ -90,7 +90,7 @@ Matrix Kernel::Embed(const Vector& theta, const Matrix& x) const {
 }
 
 Matrix Kernel::Covariance(const Vector& theta, const Features& a, const Features& b) const {
-  Matrix out = Matrix::Constant(a.rows(), b.rows(), constant_);
+  Matrix out = Filled(a.rows(), b.rows(), constant_);
   for (std::size_t t = 0; t < terms_.size(); ++t) {
     const Index width = terms_[t]->width();
     terms_[t]->Add(theta, a.middleCols(first_columns_[t], width), b.middleCols(first_columns_[t], width), out);

@@ -1,7 +1,6 @@
 #include "surrogate/race.h"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "surrogate/tuning.h"
@@ -41,10 +40,82 @@ void FindSlips(Runner& runner, const Data& data, const Work& work) {
   }
 }
 
-void Adopt(const Tuner::Tuned& tuned, Runner& runner) {
-  runner.theta = tuned.theta;
-  runner.evidence = tuned.log_posterior - LogPrior(*runner.model, tuned.theta) + runner.Credit();
-}
+// One race. With few results every model sees them all. With more, fresh starts and Occam factors use a sample,
+// and only the models that then look promising are polished on the rest.
+class Heat {
+ public:
+  Heat(const Inputs& inputs, const Data& data, std::uint64_t seed, const Work& work)
+      : inputs_(inputs), data_(data), seed_(seed), work_(work), full_(TunerOf(data, kGroupRows, kGroups)) {
+    if (data.x.rows() > kScoutRows * 6 / 5) sample_.emplace(TunerOf(data, kScoutRows, 1));
+  }
+
+  struct Lane {
+    Runner* runner;
+    bool polished = true;
+    Vector scouted;  // where its Occam factor is due to be measured, if it is
+  };
+
+  Lane Run(Runner& runner, bool leader, Index round) const {
+    const Model& model = *runner.model;
+    const bool first = runner.theta.size() == 0;
+    if (first) runner.theta = scout().FreshStart(model);
+    if (model.robust) return RunWithoutSlips(runner);
+    Lane lane{&runner, !first && (leader || !sample_)};
+    Tuner::Tuned best = first ? Tuner::Tuned{runner.theta} : full_.Climb(model, runner.theta, lane.polished ? 15 : 1);
+    if (first || (round + model.priors.size()) % 3 == 0 || (model.local && !sample_)) {
+      Tuner::Tuned fresh = scout().Climb(model, first ? runner.theta : scout().FreshStart(model), 40);
+      if (sample_) fresh = full_.Climb(model, fresh.theta, 1);
+      if (fresh.log_posterior > best.log_posterior) {
+        best = fresh;
+        lane.polished = !sample_;
+      }
+      lane.scouted = sample_ ? fresh.theta : best.theta;
+    }
+    Adopt(best, runner);
+    return lane;
+  }
+
+  // A model that is out of contention even before its Occam factor gets a rough one, of half a nat a hyperparameter.
+  void Charge(const Lane& lane, bool contending) const {
+    if (lane.scouted.size() == 0) return;
+    Runner& runner = *lane.runner;
+    const double complexity = contending ? scout().Complexity(*runner.model, lane.scouted) : runner.theta.size() / 2.0;
+    runner.evidence += runner.complexity - complexity;
+    runner.complexity = complexity;
+  }
+
+  void Polish(const Lane& lane) const {
+    if (!lane.polished) Adopt(full_.Climb(*lane.runner->model, lane.runner->theta, 20), *lane.runner);
+  }
+
+ private:
+  const Tuner& scout() const { return sample_ ? *sample_ : full_; }
+
+  Tuner TunerOf(const Data& data, Index rows, Index groups) const {
+    return {data, SpanOf(data_), inputs_, rows, groups, Rng(seed_, data.x.rows(), "tune"), work_};
+  }
+
+  Lane RunWithoutSlips(Runner& runner) const {
+    FindSlips(runner, data_, work_);
+    runner.evidence = -kInfinity;
+    if (runner.slips.empty()) return {&runner};
+    Adopt(TunerOf(WithoutSlips(data_, runner.slips), kGroupRows, kGroups).Climb(*runner.model, runner.theta, 40),
+          runner);
+    return {&runner, true, runner.theta};
+  }
+
+  static void Adopt(const Tuner::Tuned& tuned, Runner& runner) {
+    runner.theta = tuned.theta;
+    runner.evidence = tuned.log_posterior - LogPrior(*runner.model, tuned.theta) + runner.Credit();
+  }
+
+  const Inputs& inputs_;
+  const Data& data_;
+  std::uint64_t seed_;
+  const Work& work_;
+  Tuner full_;
+  std::optional<Tuner> sample_;
+};
 
 }  // namespace
 
@@ -59,54 +130,22 @@ std::shared_ptr<const GaussianMember> Runner::Condition(const Data& data, const 
 
 void Race(std::vector<Runner>& runners, Index leaders, const Inputs& inputs, const Data& data, std::uint64_t seed,
           Index round, const Work& work) {
-  const Index n = data.x.rows();
+  const Heat heat(inputs, data, seed, work);
   const Index count = std::ssize(runners);
-  const auto tuner = [&](const Data& results, Index rows, Index groups) {
-    return Tuner(results, SpanOf(data), inputs, rows, groups, Rng(seed, n, "tune"), work);
+  std::vector<Heat::Lane> lanes(count);
+  const auto rank = [&] {
+    std::ranges::stable_sort(lanes, std::greater(), [](const Heat::Lane& lane) { return lane.runner->evidence; });
   };
-  const Tuner full = tuner(data, kGroupRows, kGroups);
-  const bool few = n <= kScoutRows * 6 / 5;
-  const std::optional<Tuner> sample = few || count == 1 ? std::nullopt : std::optional(tuner(data, kScoutRows, 1));
-  const Tuner& scout = sample ? *sample : full;
-
-  std::vector<char> polished(count, 1);
-  work.ForEach(count, [&](Index r) {
-    Runner& runner = runners[r];
-    const Model& model = *runner.model;
-    const bool first = runner.theta.size() == 0;
-    if (first) runner.theta = scout.FreshStart(model);
-    if (model.robust) {
-      FindSlips(runner, data, work);
-      runner.evidence = -kInfinity;
-      if (runner.slips.empty()) return;
-      const Tuner own = tuner(WithoutSlips(data, runner.slips), kGroupRows, kGroups);
-      const Tuner::Tuned tuned = own.Climb(model, runner.theta, 40);
-      runner.complexity = scout.Complexity(model, tuned.theta);
-      return Adopt(tuned, runner);
-    }
-    const bool turn = (round + model.priors.size()) % 3 == 0 || (model.local && few);
-    polished[r] = !first && (r < leaders || few);
-    Tuner::Tuned best = first ? Tuner::Tuned{runner.theta} : full.Climb(model, runner.theta, polished[r] ? 15 : 1);
-    if (first || turn) {
-      Tuner::Tuned fresh = scout.Climb(model, first ? runner.theta : scout.FreshStart(model), 40);
-      const Vector scouted = fresh.theta;
-      if (sample) fresh = full.Climb(model, scouted, 1);
-      if (fresh.log_posterior > best.log_posterior) {
-        best = fresh;
-        polished[r] = !sample;
-      }
-      if (count > 1) runner.complexity = scout.Complexity(model, sample ? scouted : best.theta);
-    }
-    Adopt(best, runner);
-  });
-
-  Indices order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index r) { return runners[r].evidence; });
-  work.ForEach(std::min(count, leaders + 2), [&](Index place) {
-    Runner& runner = runners[order[place]];
-    if (!polished[order[place]]) Adopt(full.Climb(*runner.model, runner.theta, 20), runner);
-  });
+  // Last first, since the cheapest models are listed first and should fill the threads' final gaps.
+  work.ForEach(
+      count, [&](Index i) { lanes[count - 1 - i] = heat.Run(runners[count - 1 - i], count - 1 - i < leaders, round); });
+  rank();
+  if (count > 1) {
+    const double cutoff = lanes[1].runner->evidence - kContention;
+    work.ForEach(count, [&](Index i) { heat.Charge(lanes[i], lanes[i].runner->evidence >= cutoff); });
+    rank();
+  }
+  work.ForEach(std::min(count, leaders + 2), [&](Index i) { heat.Polish(lanes[i]); });
   std::ranges::stable_sort(runners, std::greater(), &Runner::evidence);
 }
 

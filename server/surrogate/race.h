@@ -5,6 +5,9 @@
 
 namespace sonde {
 
+// A model this many nats behind the best can earn no weight before the next tune.
+inline constexpr double kContention = 25;
+
 // One model's tuned state.
 struct Runner {
   std::shared_ptr<const Model> model;

@@ -102,7 +102,7 @@ class Sparse final : public Process {
     const Matrix features = covariances_.Embed(x);
     const Matrix trend = Trend(features);
     const Vector prior = covariances_.Diagonal(features);
-    Projection projection{x, Matrix(x.rows(), pull_.cols()), prior - trend.rowwise().squaredNorm(),
+    Projection projection{x, Matrix(x.rows(), pull_.cols()), prior - RowSquares(trend),
                           Matrix::Zero(x.rows(), 2 * m + 2 * leaf_rows_)};
     Matrix left = trend;
     for (const auto& [cell, rows] : ByCell(x)) {
@@ -110,14 +110,13 @@ class Sparse final : public Process {
       const Matrix local = Local(leaf, Rows(features, rows), Rows(trend, rows));
       left(rows, Eigen::all) -= local * leaf.design;
       projection.mean(rows, Eigen::all) = local * leaf.whitened;
-      projection.variance(rows) -= local.rowwise().squaredNorm();
+      projection.variance(rows) -= RowSquares(local);
       projection.features(rows, Eigen::seqN(2 * m, local.cols())) = local;
     }
     projection.mean += left * weights_;
     projection.features.leftCols(m) = posterior_->WhitenRows(std::move(left));
     projection.features.middleCols(m, m) = trend;
-    projection.variance = projection.variance.cwiseMax(kJitter * prior);
-    for (Index j = 0; j < m; ++j) projection.variance += projection.features.col(j).cwiseAbs2();
+    projection.variance = projection.variance.cwiseMax(kJitter * prior) + RowSquares(projection.features.leftCols(m));
     return projection;
   }
 
@@ -140,7 +139,7 @@ class Sparse final : public Process {
     Residuals all{Matrix(rows_, pull_.cols()), Vector(rows_)};
     for (const auto& leaf : leaves_) {
       const Vector& own = leaf->factor.inverse_diagonal();
-      const Vector shared = posterior_->WhitenRows(leaf->factor.TransposeTimes(leaf->design)).rowwise().squaredNorm();
+      const Vector shared = RowSquares(posterior_->WhitenRows(leaf->factor.TransposeTimes(leaf->design)));
       const Vector variance = (own - shared).cwiseMax(1e-12 * own).cwiseInverse();
       all.variance(leaf->rows) = variance;
       all.residual(leaf->rows, Eigen::all) =

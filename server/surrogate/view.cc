@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "numeric/linalg.h"
+#include "numeric/pairwise.h"
 #include "surrogate/mixture.h"
 
 namespace sonde {
@@ -84,8 +85,7 @@ class BlockView {
   void AddReduction(const Vector& weights, Vector& out) const {
     work_.ForEach(chunks(), [&](Index c) {
       const Points& points = sets_[c + 1];
-      Vector sum = Vector::Zero(points.size());
-      for (Index j = 0; j < weights.size(); ++j) sum += weights[j] * cross_[c + 1].col(j).cwiseAbs2();
+      const Vector sum = RowSquares(cross_[c + 1], weights);
       out.segment(c * kCandidatesPerTask, points.size()).array() +=
           sum.array() / (points.variance.array() + Noise(points));
     });
