@@ -1,0 +1,30 @@
+// Where experiments are likely to run, as learned from those that could not.
+#pragma once
+
+#include <memory>
+
+#include "analysis/campaign.h"
+
+namespace sonde {
+
+// A Gaussian process on +1 for each trial that ran and -1 for each infeasible one. It is free while none is infeasible.
+class Feasibility {
+ public:
+  explicit Feasibility(const Campaign& campaign);
+
+  // Whether there is anything to avoid.
+  bool learned() const { return model_ != nullptr; }
+  // The rows of `settings` that are likely to run, in order. If they are fewer than `least`, the likeliest `least`.
+  Matrix Keep(const Matrix& settings, Index least) const;
+
+ private:
+  const Campaign& campaign_;
+  std::shared_ptr<const Posterior> model_;
+};
+
+// One more Gaussian process beside the campaign's surrogate. The defaults of `options` need not be filled in.
+std::shared_ptr<const Posterior> FitProcess(const Campaign& campaign, const std::string& name,
+                                            const v1::Surrogate::GaussianProcess& options,
+                                            std::shared_ptr<const Data> data);
+
+}  // namespace sonde

@@ -1,0 +1,27 @@
+#include "numeric/selection.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace sonde {
+
+Indices Greatest(const Vector& values, Index count) {
+  Indices order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto key = [&](Index i) { return std::pair(std::isnan(values[i]) ? kInfinity : -values[i], i); };
+  const auto end = order.begin() + std::min(count, values.size());
+  std::partial_sort(order.begin(), end, order.end(), [&](Index a, Index b) { return key(a) < key(b); });
+  order.erase(end, order.end());
+  return order;
+}
+
+Indices Thinned(Index size, Index limit) {
+  Index stride = 1;
+  while (size > stride * limit) stride *= 2;
+  Indices kept;
+  for (Index i = 0; i < size; i += stride) kept.push_back(i);
+  return kept;
+}
+
+}  // namespace sonde

@@ -1,0 +1,14 @@
+// Choosing a few of many rows.
+#pragma once
+
+#include "numeric/matrix.h"
+
+namespace sonde {
+
+// The positions of the `count` greatest values, greatest first, with ties in order. NaN comes last.
+Indices Greatest(const Vector& values, Index count);
+
+// At most `limit` of the numbers below `size`, evenly spaced. Until it is full, a larger size only extends the list.
+Indices Thinned(Index size, Index limit);
+
+}  // namespace sonde
