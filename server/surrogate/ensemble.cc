@@ -16,6 +16,9 @@ constexpr double kLeastWeight = 0.03;
 // Each member costs O(n²) a prediction, and the more results there are, the less members differ.
 Index MostMembers(Index rows) { return rows <= 120 ? 6 : rows <= 180 ? 4 : rows <= 700 ? 2 : 1; }
 
+// More than are used stay up to date, since all the results, or the next ones, may favour them.
+Index MostContenders(Index rows) { return rows <= 2000 ? std::max<Index>(3, 2 * MostMembers(rows)) : 1; }
+
 // In the checkpoint's order. A state that does not fit its model, as from a release whose model differed, is dropped.
 std::vector<Runner> ReadRunners(const Models& models, const v1::Checkpoint::Block& checkpoint, Index rows) {
   std::vector<Runner> runners;
@@ -68,9 +71,7 @@ Ensemble Ensemble::Restore(const Models& models, const Data& data, const v1::Che
   ensemble.tuned_rows_ = data.x.rows();
   std::vector<Runner> runners = ReadRunners(models, checkpoint, data.x.rows());
   std::erase_if(runners, [](const Runner& runner) { return !(runner.evidence >= -kContention); });
-  // Twice as many as are used stay up to date, since the next results may favour them.
-  const Index most = MostMembers(data.x.rows());
-  ensemble.entries_.resize(std::min(std::ssize(runners), most > 1 ? 2 * most : 1));
+  ensemble.entries_.resize(std::min(std::ssize(runners), MostContenders(data.x.rows())));
   work.ForEach(std::ssize(ensemble.entries_), [&](Index m) {
     const auto member = runners[m].Condition(data, work);
     ensemble.entries_[m] = {runners[m].model->name, member, runners[m].Credit(), member->misfit()};

@@ -9,7 +9,6 @@ namespace sonde {
 namespace {
 
 constexpr Index kScoutRows = 100;
-constexpr Index kGroupRows = 200;
 constexpr Index kGroups = 3;
 constexpr Index kMostRowsWithSlips = 1000;
 
@@ -17,6 +16,8 @@ constexpr Index kMostRowsWithSlips = 1000;
 constexpr double kSlipStddev = 1e3;
 // The log density of a slip: a chance of 1 in 100, spread over about ten standard deviations.
 constexpr double kSlipLogDensity = -6;
+
+Index GroupRows(const Data& data) { return data.x.rows() > 700 ? 330 : 200; }
 
 Span SpanOf(const Data& data) { return {data.y.minCoeff(), data.y.maxCoeff()}; }
 
@@ -45,7 +46,7 @@ void FindSlips(Runner& runner, const Data& data, const Work& work) {
 class Heat {
  public:
   Heat(const Inputs& inputs, const Data& data, std::uint64_t seed, const Work& work)
-      : inputs_(inputs), data_(data), seed_(seed), work_(work), full_(TunerOf(data, kGroupRows, kGroups)) {
+      : inputs_(inputs), data_(data), seed_(seed), work_(work), full_(TunerOf(data, GroupRows(data_), kGroups)) {
     if (data.x.rows() > kScoutRows * 6 / 5) sample_.emplace(TunerOf(data, kScoutRows, 1));
   }
 
@@ -85,7 +86,8 @@ class Heat {
   }
 
   void Polish(const Lane& lane) const {
-    if (!lane.polished) Adopt(full_.Climb(*lane.runner->model, lane.runner->theta, 20), *lane.runner);
+    if (!lane.polished)
+      Adopt(full_.Climb(*lane.runner->model, lane.runner->theta, data_.x.rows() > 700 ? 50 : 20), *lane.runner);
   }
 
  private:
@@ -99,7 +101,7 @@ class Heat {
     FindSlips(runner, data_, work_);
     runner.evidence = -kInfinity;
     if (runner.slips.empty()) return {&runner};
-    Adopt(TunerOf(WithoutSlips(data_, runner.slips), kGroupRows, kGroups).Climb(*runner.model, runner.theta, 40),
+    Adopt(TunerOf(WithoutSlips(data_, runner.slips), GroupRows(data_), kGroups).Climb(*runner.model, runner.theta, 40),
           runner);
     return {&runner, true, runner.theta};
   }
