@@ -1,6 +1,7 @@
 #include "cli/files.h"
 
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 
@@ -15,6 +16,14 @@ absl::Status WriteFile(const std::string& path, const std::string& content) {
   if (path != "-") file.open(path, std::ios::binary);
   std::ostream& stream = path == "-" ? std::cout : file;
   return stream << content << std::flush ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot write " + path);
+}
+
+absl::Status CheckWritable(const std::string& path) {
+  if (path == "-") return absl::OkStatus();
+  const bool existed = std::filesystem::exists(path);
+  if (!std::ofstream(path, std::ios::app)) return absl::ErrnoToStatus(errno, "cannot write " + path);
+  if (!existed) std::filesystem::remove(path);
+  return absl::OkStatus();
 }
 
 void PrintNotes(const std::vector<std::string>& notes) {

@@ -13,6 +13,9 @@ namespace sonde::cli {
 // Replaces the file's content. The path "-" is standard output.
 absl::Status WriteFile(const std::string& path, const std::string& content);
 
+// Finds out before long work whether its output can be written, and changes nothing.
+absl::Status CheckWritable(const std::string& path);
+
 void PrintNotes(const std::vector<std::string>& notes);
 
 // The options of a command that reads or writes CSV.

@@ -103,7 +103,9 @@ std::string TrialLine(const v1::SessionSpec& spec, const v1::Trial& trial) {
     return line + " " + StateName(trial) + (trial.failure().reason().empty() ? "" : ": " + trial.failure().reason());
   }
   for (const v1::Response& response : spec.responses()) {
-    line += " " + response.name() + "=" + MeasuredCell(trial, response.name());
+    const auto value = trial.values().find(response.name());
+    line += " " + response.name() + "=" +
+            (value != trial.values().end() ? Rounded(value->second, 6) : MeasuredCell(trial, response.name()));
   }
   return line;
 }

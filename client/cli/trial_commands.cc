@@ -77,9 +77,7 @@ class Suggest : public Command {
     if (std::filesystem::exists(sheet_)) {
       return absl::AlreadyExistsError(sheet_ + " exists and may hold results. Name another file, or remove it");
     }
-    SONDE_RETURN_IF_ERROR(WriteFile(sheet_, ""));
-    std::filesystem::remove(sheet_);
-    return absl::OkStatus();
+    return CheckWritable(sheet_);
   }
 
   absl::StatusOr<v1::SuggestNextRequest> Request(const v1::SessionSpec& spec) const {
