@@ -10,7 +10,6 @@ namespace {
 constexpr Index kSobolCandidates = 512;
 constexpr Index kOtherCandidates = 1'000;
 constexpr Index kCandidatesPerPick = 3;  // more, for each further pick of a batch
-constexpr double kStretch = 1.3;         // about the cube's centre; what falls outside lands on a face
 
 // The search for a narrow peak.
 constexpr Index kSearchedPoolRows = 8'192;
@@ -23,8 +22,15 @@ Matrix UnitCandidates(const v1::Candidates& options, Index count, Index dimensio
   if (options.has_latin_hypercube()) return LatinHypercube(count, dimension, rng);
   if (!options.has_sobol()) return rng.Uniform(count, dimension);
   Matrix unit = Sobol(count, dimension, rng.Bits());
-  auto stretched = unit.bottomRows(count / 2).array();
-  stretched = (0.5 + kStretch * (stretched - 0.5)).max(0).min(1);
+  // Error gathers on faces and corners, which even draws miss in many dimensions. What a stretch about the centre
+  // takes outside lands on a face. Under heavy noise, the ends and middle of each axis say most about trends.
+  const Index eighth = count / 8;
+  auto near = unit.middleRows(count - 4 * eighth, 3 * eighth).array();
+  auto far = unit.bottomRows(eighth).array();
+  auto three_levels = unit.middleRows(count - 5 * eighth, eighth).array();
+  near = (0.5 + 1.25 * (near - 0.5)).max(0).min(1);
+  far = (0.5 + 2 * (far - 0.5)).max(0).min(1);
+  three_levels = ((three_levels - 0.5).abs() > 0.2).select(three_levels.round(), 0.25 + three_levels / 2);
   return unit;
 }
 

@@ -162,7 +162,7 @@ Models ModelsFor(const v1::Surrogate& options, const Inputs& inputs, Index outpu
   const auto named = [&](const char* name, const Outlook& outlook = kOpen) { return Builder(name, inputs, outlook); };
   if (options.has_gaussian_process()) return {named("gaussian_process").AsGiven(options.gaussian_process()).Build()};
 
-  Models models = {named("matern").Full(kMatern52).Build(), named("rough", kUsual).Full(kMatern32).Build()};
+  Models models = {named("matern").Full(kMatern52).Build(), named("rough", kUsual).Full(kMatern12).Build()};
   const auto add = [&](Builder& builder) { models.push_back(builder.Build()); };
   // Members that grow quickly with the number of inputs have to be left out when there are many.
   const bool some_inputs = inputs.size() <= 30;
