@@ -130,7 +130,7 @@ absl::StatusOr<std::shared_ptr<const Definition>> Definition::Create(const v1::S
   // A drawn seed is short, so that it survives JavaScript, spreadsheets and being read aloud.
   record.mutable_definition()->set_seed(spec.has_seed() ? spec.seed() : Nonce() % 1'000'000'000);
   SONDE_ASSIGN_OR_RETURN(std::shared_ptr<Definition> first, Build(record.definition(), nullptr));
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = first->space.warnings();
   SONDE_ASSIGN_OR_RETURN(first->strategy, ResolveStrategy(first->spec, first->space, first->outputs, warnings));
   Finish(*first, warnings, record);
   return first;
@@ -157,7 +157,7 @@ absl::StatusOr<std::shared_ptr<const Definition>> Definition::Update(const v1::U
   SONDE_ASSIGN_OR_RETURN(std::shared_ptr<Definition> next, Build(record.definition(), this));
 
   // An update that leaves today's defaults as they were, such as a new budget, keeps those of the session's creation.
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = next->space.warnings();
   std::vector<std::string> ignored;
   SONDE_ASSIGN_OR_RETURN(next->strategy, ResolveStrategy(next->spec, next->space, next->outputs, warnings));
   const absl::StatusOr<v1::Strategy> without_update = ResolveStrategy(spec, space, outputs, ignored);
