@@ -47,6 +47,7 @@ test("vector outputs, open bounds, whole numbers and awkward names", async ({ pa
   }));
   await page.goto(`/#/sessions/${session_id}`);
   await expect(chart(page, "head along its axis")).toBeVisible();
+  await page.getByRole("slider", { name: "seconds" }).press("Home");
   await expect(chart(page, "Mean of head[1e-05] over k and layers").getByLabel("result")).toHaveCount(6);
   await page.getByRole("slider", { name: "seconds" }).press("End");
   await expect(chart(page, "head[2] along nozzle")).toBeVisible();
@@ -66,5 +67,14 @@ test("vector outputs, open bounds, whole numbers and awkward names", async ({ pa
     state: "COMPLETED",
     series: { head: { values: [1.5, expect.anything(), 3], gaps: [1] } },
     missing: ["constructor"],
+  });
+
+  await page.getByRole("button", { name: "Edit trial" }).first().click();
+  await page.getByRole("dialog").getByLabel("head", { exact: true }).fill("- 2 3");
+  await page.getByRole("button", { name: "Save correction" }).click();
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  expect((await server.call("ListTrials", { session_id })).trials.at(-1)?.series.head).toMatchObject({
+    values: [expect.anything(), 2, 3],
+    gaps: [0],
   });
 });

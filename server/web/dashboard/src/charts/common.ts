@@ -2,7 +2,7 @@
 import * as Plot from "@observablehq/plot";
 import type { Marker } from "../data/slice";
 import { fractionOf, type Input, valueAt } from "../data/space";
-import { reading, short, titleOf } from "../data/text";
+import { reading, resolved, short, titleOf } from "../data/text";
 
 export const MODEL = "var(--model)";
 export const PENDING = "var(--pending)";
@@ -24,6 +24,14 @@ export const axis = (label: string | null): Plot.ScaleOptions => ({
 export const plot = (options: Plot.PlotOptions) =>
   Plot.plot({ className: "plot", marginTop: 10, marginRight: 18, marginBottom: 42, marginLeft: 64, ...options });
 
+/** Room for the vertical axis's labels, which are long where a range is narrow for its size. */
+export function marginFor([low, high]: number[]) {
+  const tick = (high - low) / 10;
+  return Math.max(64, 34 + 7 * Math.max(resolved(low, tick).length, resolved(high, tick).length));
+}
+
+export const tip = (data: Plot.Data, options: Plot.TipOptions) => Plot.tip(data, { lineHeight: 1.3, ...options });
+
 export const frame = () => Plot.frame({ stroke: "var(--line-strong)" });
 
 /** The borders of cells centred on `values`. */
@@ -43,9 +51,9 @@ export const clip = (text: string, length: number) => (text.length > length ? `$
 export function inputAxis(input: Input, pixels: number): Plot.ScaleOptions {
   const { levels, labels, log, min, max } = input;
   const scale: Plot.ScaleOptions = { ...axis(titleOf(input)), type: log ? "log" : "linear" };
-  if (!levels) return { ...scale, domain: [min, max], ticks: Math.max(2, pixels / 80) };
+  if (!levels) return { ...scale, domain: [min, max], ticks: Math.max(4, pixels / 80) };
   const edges = edgesOf(input, levels);
-  const stride = Math.ceil(levels.length / (pixels / 36));
+  const stride = Math.ceil(levels.length / (pixels / 30));
   const ticks = levels.filter((_, i) => i % stride === 0);
   const room = Math.min(14, Math.max(5, Math.floor(pixels / ticks.length / 7)));
   return {
@@ -56,28 +64,37 @@ export function inputAxis(input: Input, pixels: number): Plot.ScaleOptions {
   };
 }
 
-/** Draws trials, fainter the further they lie from the slice. */
-export function markerMarks(
-  markers: Marker[],
-  place: (kind: Marker["kind"]) => Plot.DotOptions,
-  fill: Plot.ChannelValue,
-) {
-  const dots = (kind: Marker["kind"], style: Plot.DotOptions) =>
-    Plot.dot(
-      markers.filter((marker) => marker.kind === kind),
-      {
-        x: (m: Marker) => m.at[0],
-        opacity: { value: (m: Marker) => 0.18 + 0.82 * m.nearness, scale: null },
-        title: (m: Marker) => `Trial ${m.trial.trial_id}: ${m.value === undefined ? kind : reading(m.value)}`,
-        ariaLabel: () => kind,
-        ...style,
-        ...place(kind),
-      },
-    );
+/**
+ * Draws trials, fainter the further they lie from the slice. On a map they get a rim, so as to show on any colour.
+ * On a curve, those without a value sit on the floor.
+ */
+export function markerMarks(markers: Marker[], { fill, onMap }: { fill: string; onMap: boolean }) {
+  const faintest = onMap ? 0.35 : 0.2;
+  const dots = (kind: Marker["kind"], style: Plot.DotOptions, rim: string) => {
+    const data = markers.filter((marker) => marker.kind === kind);
+    const floor: Plot.DotOptions = kind === "result" ? { y: "value" } : { frameAnchor: "bottom", dy: -8 };
+    const options: Plot.DotOptions = {
+      x: (m: Marker) => m.at[0],
+      ...(onMap ? { y: (m: Marker) => m.at[1] } : floor),
+      opacity: kind === "result" ? { value: (m: Marker) => faintest + (1 - faintest) * m.nearness, scale: null } : 1,
+      ...style,
+    };
+    const title = (m: Marker) => `Trial ${m.trial.trial_id}: ${m.value === undefined ? kind : reading(m.value)}`;
+    return [
+      onMap
+        ? Plot.dot(data, { ...options, fill: "none", stroke: rim, strokeWidth: Number(style.strokeWidth) + 2 })
+        : null,
+      Plot.dot(data, { ...options, title, ariaLabel: () => kind }),
+    ];
+  };
   return [
-    dots("result", { r: markers.length > 150 ? 2.5 : 4, fill, stroke: "white", strokeWidth: 1.2 }),
-    dots("infeasible", { r: 4.5, symbol: "times", stroke: ALERT, strokeWidth: 2.2 }),
-    dots("pending", { r: 5, symbol: "diamond2", fill: PENDING, stroke: "black", strokeWidth: 1, opacity: 1 }),
+    dots(
+      "result",
+      { r: markers.length > 150 ? 2.5 : 4, fill, stroke: onMap ? "white" : "var(--card)", strokeWidth: 1 },
+      "black",
+    ),
+    dots("infeasible", { r: 4.5, symbol: "times", stroke: ALERT, strokeWidth: 2.2 }, "white"),
+    dots("pending", { r: 5, symbol: "diamond2", fill: PENDING, stroke: "black", strokeWidth: 1 }, "white"),
   ];
 }
 

@@ -4,7 +4,7 @@ import type { Response } from "#json/space";
 import { levelsOf } from "../data/outputs";
 import type { Cell, Marker, Slice } from "../data/slice";
 import { estimate, settingText, titleOf } from "../data/text";
-import { ALERT, axis, frame, inputAxis, isInside, markerMarks, MODEL, plot, Z95 } from "./common";
+import { ALERT, axis, frame, inputAxis, isInside, markerMarks, MODEL, marginFor, plot, tip, Z95 } from "./common";
 
 type Prediction = Pick<Cell, "mean" | "stddev">;
 const lower = (p: Prediction) => p.mean - Z95 * p.stddev;
@@ -44,13 +44,12 @@ export function curve(slice: Slice, markers: Marker[], range: [number, number], 
         Plot.ruleY(allowed, { x1: x, x2: x, y: "mean", inset: -13, stroke: MODEL, strokeWidth: 2.5 }),
       ]
     : band(cells, x);
-  const place = (kind: Marker["kind"]): Plot.DotOptions =>
-    kind === "result" ? { y: "value" } : { frameAnchor: "bottom", dy: -8 };
   return plot({
     width,
     height: Math.min(420, Math.max(220, width * 0.45)),
+    marginLeft: marginFor(range),
     ariaLabel: `${output.name} along ${input.name}`,
-    x: { ...inputAxis(input, width - 80), inset: 6 },
+    x: { ...inputAxis(input, width - 80), ...(!input.labels && { domain: [input.min, input.max] }), inset: 8 },
     y: { ...axis(titleOf(output)), domain: range, grid: true, ticks: 5, insetTop: 8, insetBottom: 18 },
     marks: [
       frame(),
@@ -59,8 +58,8 @@ export function curve(slice: Slice, markers: Marker[], range: [number, number], 
         : null,
       Plot.ruleY(levelsOf(output), { stroke: ALERT, strokeDasharray: "6 4" }),
       prediction,
-      markerMarks(markers.filter(isInside([input])), place, "currentColor"),
-      Plot.tip(allowed, Plot.pointerX({ x, y: "mean", title })),
+      markerMarks(markers.filter(isInside([input])), { fill: "currentColor", onMap: false }),
+      tip(allowed, Plot.pointerX({ x, y: "mean", title })),
     ],
   });
 }
@@ -89,7 +88,7 @@ export function seriesCurve(response: Response, points: SeriesPoint[], chosen: n
         (p) => p.at,
       ),
       Plot.dot(observed, { symbol: "square", r: 3.5, stroke: "currentColor" }),
-      Plot.tip(points, Plot.pointerX({ x: "at", y: "mean", title })),
+      tip(points, Plot.pointerX({ x: "at", y: "mean", title })),
     ],
   });
 }

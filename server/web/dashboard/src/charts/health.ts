@@ -5,7 +5,7 @@ import type { Trial } from "#json/trial";
 import type { Output } from "../data/outputs";
 import { thin } from "../data/slice";
 import { count, estimate, percent, reading, short, titleOf } from "../data/text";
-import { ALERT, axis, clip, frame, MODEL, plot, Z95 } from "./common";
+import { ALERT, axis, clip, frame, MODEL, marginFor, plot, tip, Z95 } from "./common";
 
 const HEIGHT = 300;
 const MOST_POINTS = 1000;
@@ -15,6 +15,8 @@ export function learningCurve({ learning_curve: curve }: Diagnostics, output: Ou
   const all = curve?.results.map((results, i) => ({ results: Number(results), error: curve.error[i] })) ?? [];
   const points = thin(all, MOST_POINTS);
   const place = { x: "results", y: "error" };
+  const errors = points.map((p) => p.error);
+  const wide = Math.min(...errors) > 0 && Math.max(...errors) > 30 * Math.min(...errors);
   const target = output.response.target_error;
   const title = (p: (typeof points)[0]) => `${count(p.results)} results: error ${short(p.error, 3)}`;
   return plot({
@@ -24,7 +26,8 @@ export function learningCurve({ learning_curve: curve }: Diagnostics, output: Ou
     x: { ...axis("Results"), tickFormat: wholeTicks, inset: 10 },
     y: {
       ...axis(titleOf({ name: "Prediction error", unit: output.unit })),
-      type: points.every((p) => p.error > 0) ? "log" : "linear",
+      type: wide ? "log" : "linear",
+      zero: !wide,
       nice: true,
       grid: true,
       ticks: 5,
@@ -34,7 +37,7 @@ export function learningCurve({ learning_curve: curve }: Diagnostics, output: Ou
       Plot.ruleY(target === undefined ? [] : [target], { stroke: ALERT, strokeDasharray: "6 4" }),
       Plot.line(points, { ...place, stroke: MODEL, strokeWidth: 2 }),
       Plot.dot(points.length <= 60 ? points : [], { ...place, fill: MODEL, r: 2.5 }),
-      Plot.tip(points, Plot.pointerX({ ...place, title })),
+      tip(points, Plot.pointerX({ ...place, title })),
     ],
   });
 }
@@ -57,6 +60,7 @@ export function parityPlot({ leave_one_out: loo, suspects }: Diagnostics, output
   return plot({
     width,
     height: HEIGHT,
+    marginLeft: marginFor(domain),
     ariaLabel: "Predicted against measured",
     x: scale("Measured"),
     y: scale("Predicted"),
@@ -73,7 +77,7 @@ export function parityPlot({ leave_one_out: loo, suspects }: Diagnostics, output
       }),
       Plot.dot(usual, { x: "x", y: "y", fill: MODEL, r: crowded ? 2 : 3.2, fillOpacity: crowded ? 0.4 : 1 }),
       Plot.dot(odd, { x: "x", y: "y", fill: ALERT, symbol: "triangle", r: 4.5 }),
-      Plot.tip([...usual, ...odd], Plot.pointer({ x: "x", y: "y", title })),
+      tip([...usual, ...odd], Plot.pointer({ x: "x", y: "y", title })),
     ],
   });
 }
@@ -83,7 +87,7 @@ export function importanceBars({ importance }: Diagnostics, width: number) {
   const place = { y: "0", x: "1" };
   return plot({
     width,
-    height: 52 + shares.length * Math.max(20, Math.min(44, (HEIGHT - 52) / shares.length)),
+    height: 52 + shares.length * Math.max(20, Math.min(72, (HEIGHT - 52) / shares.length)),
     marginLeft: 24 + 7 * Math.min(20, Math.max(...shares.map(([name]) => name.length))),
     marginRight: 44,
     ariaLabel: "Which inputs matter",
@@ -141,7 +145,7 @@ export function weightCurve(weights: Weight[], width: number) {
       Plot.areaY(weights, { x: "order", y1: "lower", y2: "upper", fill: MODEL, fillOpacity: 0.18 }),
       Plot.line(weights, { ...place, stroke: MODEL, strokeWidth: 2 }),
       Plot.dot(weights.length <= 60 ? weights : [], { ...place, fill: MODEL, r: 2.5 }),
-      Plot.tip(weights, Plot.pointerX({ ...place, title })),
+      tip(weights, Plot.pointerX({ ...place, title })),
     ],
   });
 }

@@ -4,7 +4,7 @@ import { levelsOf } from "../data/outputs";
 import type { Cell, Marker, Slice } from "../data/slice";
 import type { Setting } from "../data/space";
 import { estimate, settingText } from "../data/text";
-import { edgesOf, frame, inputAxis, isInside, markerMarks, plot, tickFormat } from "./common";
+import { edgesOf, frame, inputAxis, isInside, markerMarks, marginFor, plot, tip, tickFormat } from "./common";
 
 type Field = "mean" | "stddev";
 
@@ -13,7 +13,10 @@ function surface({ space, along, grid, cells }: Slice, field: Field) {
   const [width, height] = grid.map((values) => values.length);
   const values = cells.map((cell) => cell[field]);
   if (along.every((i) => !space.inputs[i].levels && !space.inputs[i].whole)) {
-    return Plot.raster(values, { width, height, x1: xs[0], x2: xs[width], y1: ys[0], y2: ys[height], clip: true });
+    // Without x and y, Plot would space the samples evenly in the data, which is wrong on a log scale.
+    const [x, y] = along.map((i) => cells.map((cell) => cell.setting[i]));
+    const extent = { x1: xs[0], x2: xs[width], y1: ys[0], y2: ys[height] };
+    return Plot.raster(values, { x, y, fill: Plot.identity, width, height, ...extent, clip: true });
   }
   const row = (i: number) => Math.floor(i / width);
   return Plot.rect(values, {
@@ -64,7 +67,7 @@ export function heatMap(slice: Slice, field: Field, markers: Marker[], width: nu
   const values = allowed.map((cell) => cell[field]);
   const top = values.reduce((a, b) => Math.max(a, b));
   const height = Math.min(480, Math.max(260, width * 0.72));
-  const marginLeft = inputs[1].labels ? 110 : 64;
+  const marginLeft = inputs[1].labels ? 110 : marginFor([inputs[1].min, inputs[1].max]);
   const crosshair = { stroke: "white", strokeOpacity: 0.7, strokeDasharray: "2 3", clip: true };
   const map = plot({
     width,
@@ -76,6 +79,7 @@ export function heatMap(slice: Slice, field: Field, markers: Marker[], width: nu
     color: {
       type: "linear",
       clamp: true,
+      label: null,
       scheme: field === "mean" ? "viridis" : "magma",
       domain: [field === "mean" ? values.reduce((a, b) => Math.min(a, b)) : 0, top],
     },
@@ -86,12 +90,8 @@ export function heatMap(slice: Slice, field: Field, markers: Marker[], width: nu
       Plot.ruleX([through[along[0]]], crosshair),
       Plot.ruleY([through[along[1]]], crosshair),
       frame(),
-      markerMarks(
-        markers.filter(isInside(inputs)),
-        () => ({ y: (m: Marker) => m.at[1] }),
-        field === "mean" ? "value" : "black",
-      ),
-      Plot.tip(allowed, Plot.pointer({ x, y, title, maxRadius: 200 })),
+      markerMarks(markers.filter(isInside(inputs)), { fill: field === "mean" ? "value" : "white", onMap: true }),
+      tip(allowed, Plot.pointer({ x, y, title, maxRadius: 200 })),
     ],
   });
   const onPress = () => {

@@ -73,11 +73,13 @@ export function Correction({ campaign, trial, close }: Props & { close: () => vo
     <dialog ref={dialog} onClose={close} aria-label={`Trial ${trial.trial_id}`}>
       <form class="stack" onSubmit={save}>
         <h2>Trial {trial.trial_id}</h2>
-        <div class="row">
-          {fields.values}
-          {fields.stddevs}
-        </div>
-        <div class="row">{fields.settings}</div>
+        <div class="row">{fields.values}</div>
+        <details>
+          <summary>Error bars</summary>
+          <div class="row">{fields.stddevs}</div>
+        </details>
+        <h3>Settings used</h3>
+        <div class="row ruled">{fields.settings}</div>
         <div class="row">
           <Text label="Reason for the change" size="wide" value={reason} onChange={setReason} />
           <Check label="Leave out of the model" value={excluded} onChange={setExcluded} />

@@ -5,7 +5,7 @@ import type { Draft } from "./api";
 import { parseNumber, parseOptional, splitNumbers } from "./text";
 
 export const blankInput = { name: "", unit: "", kind: "continuous", min: "", max: "", step: "", list: "", log: false };
-export const blankResponse = { name: "", unit: "", goal: "map", threshold: "", min: "", max: "" };
+export const blankResponse = { name: "", unit: "", goal: "map", threshold: "", targetError: "", min: "", max: "" };
 export const blankRule = { weights: {} as Record<number, string | undefined>, min: "", max: "" };
 
 /** A row of the form. Its key outlives the removal of other rows. */
@@ -53,6 +53,7 @@ function responseOf(row: typeof blankResponse): Draft<Response> {
     name,
     unit: row.unit.trim(),
     goal: row.goal === "map" ? undefined : { [row.goal]: target },
+    target_error: row.goal === "map" ? parseOptional(`The target error of ${name}`, row.targetError) : undefined,
     limits: (min ?? max) === undefined ? undefined : { min, max },
   };
 }

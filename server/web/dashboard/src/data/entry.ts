@@ -2,7 +2,7 @@
 import type { Response } from "#json/space";
 import type { Result, Trial } from "#json/trial";
 import type { Draft } from "./api";
-import { own } from "./outputs";
+import { measured, outputsOf, own } from "./outputs";
 import type { Input } from "./space";
 import { parseNumber, splitNumbers } from "./text";
 
@@ -53,6 +53,14 @@ export function changesOf(inputs: Input[], responses: Response[], entry: Entry, 
   const given = changed("values").filter(({ text }) => text !== MISSING);
   const byName = <T>(fields: typeof given, parse: (name: string, text: string) => T) =>
     Object.fromEntries(fields.map(({ name, text }) => [name, parse(name, text)]));
+  const series = byName(
+    given.filter(({ axis }) => axis),
+    parseSeries,
+  );
+  // A gap alone would leave a stored value as it is.
+  const withdrawn = outputsOf(responses).filter(
+    (o) => trial && measured(trial, o) !== undefined && own(series, o.response.name)?.gaps.includes(o.position),
+  );
   return {
     trial_id: trial?.trial_id,
     point: point.length ? Object.fromEntries(point) : undefined,
@@ -60,11 +68,8 @@ export function changesOf(inputs: Input[], responses: Response[], entry: Entry, 
       given.filter(({ axis }) => !axis),
       parseNumber,
     ),
-    series: byName(
-      given.filter(({ axis }) => axis),
-      parseSeries,
-    ),
+    series,
     stddevs: byName(changed("stddevs"), (name, text) => parseNumber(`The error bar of ${name}`, text)),
-    missing: changed("values").flatMap(({ name, text }) => (text === MISSING ? [name] : [])),
+    missing: [...changed("values").filter(({ text }) => text === MISSING), ...withdrawn].map(({ name }) => name),
   };
 }

@@ -3,23 +3,25 @@ import type { Input } from "./space";
 
 /** `digits` significant digits at most, with an exponent only where it is shorter to read. */
 export function short(value: number, digits = 4) {
-  const rounded = Number(value.toPrecision(Math.min(17, Math.max(1, Math.ceil(digits)))));
+  const rounded = Number(value.toPrecision(Math.min(17, Math.max(1, digits))));
   const size = Math.abs(rounded);
   return size !== 0 && (size < 1e-3 || size >= 1e7) ? rounded.toExponential().replace("e+", "e") : String(rounded);
 }
 
-/** Enough digits to tell values apart that differ by `resolution`. */
+const magnitude = (value: number) => Math.floor(Math.log10(Math.abs(value)));
+
+/** Rounded to the decimal place in which `resolution` starts. */
 export const resolved = (value: number, resolution: number) =>
-  short(value, resolution > 0 ? Math.log10(Math.abs(value) / resolution) + 1 : 6);
+  short(value, resolution > 0 ? magnitude(value) - magnitude(resolution) + 1 : 6);
 
 /** A number as it was typed, but a computed one without its tail. */
 export const reading = (value: number, resolution = Math.abs(value) / 1e4) =>
   Number(value.toPrecision(10)) === value ? short(value, 10) : resolved(value, resolution);
 
-export const estimate = (mean: number, stddev: number) => `${resolved(mean, stddev / 3)} ± ${short(stddev, 2)}`;
+export const estimate = (mean: number, stddev: number) => `${resolved(mean, stddev / 10)} ± ${short(stddev, 2)}`;
 
 export const settingText = ({ labels, log, min, max }: Input, value: number) =>
-  labels ? labels[value] : reading(value, (log ? value : max - min) / 2e3);
+  labels ? labels[value] : reading(value, (log ? value : max - min) / 1e3);
 
 export const titleOf = ({ name, unit }: { name: string; unit: string }) => (unit ? `${name} (${unit})` : name);
 

@@ -93,6 +93,9 @@ function ResponseFields({ bind }: { bind: Bind<Row<typeof blankResponse>> }) {
       <Text label="Unit" size="narrow" {...bind("unit")} />
       <Choice label="Goal" options={GOALS} {...bind("goal")} />
       {bind("goal").value === "threshold" && <Text label="Threshold" size="narrow" required {...bind("threshold")} />}
+      {bind("goal").value === "map" && (
+        <Text label="Target error" size="narrow" placeholder="none" {...bind("targetError")} />
+      )}
       <Text label="Lower limit" size="narrow" placeholder="none" {...bind("min")} />
       <Text label="Upper limit" size="narrow" placeholder="none" {...bind("max")} />
     </>
@@ -108,7 +111,7 @@ function RuleFields({ bind, inputs }: { bind: Bind<Row<typeof blankRule>>; input
         .map(({ key, name }) => (
           <Text
             key={key}
-            label={`× ${name}`}
+            label={`× ${name || "input"}`}
             size="narrow"
             placeholder="0"
             value={weights[key] ?? ""}

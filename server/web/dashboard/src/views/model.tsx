@@ -110,7 +110,7 @@ export function ModelView(props: OutputProps & { cut: Cut; setCut: (cut: Cut) =>
         <Card title="Show">
           <OutputChoice {...props} />
           {y !== undefined && (
-            <div class="row halves">
+            <>
               <Choice
                 label="Across"
                 value={x}
@@ -123,7 +123,7 @@ export function ModelView(props: OutputProps & { cut: Cut; setCut: (cut: Cut) =>
                 options={names}
                 onChange={(i) => setCut({ ...cut, y: i, x: i === x ? y : x })}
               />
-            </div>
+            </>
           )}
         </Card>
         {optimized && <Best campaign={campaign} name={optimized.name} hold={hold} />}

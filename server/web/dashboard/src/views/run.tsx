@@ -165,7 +165,7 @@ export function RunView({ campaign }: { campaign: Campaign }) {
         </Empty>
       )}
       {pending.length > 0 && outputs.length > 1 && (
-        <p class="note">Leave a response blank if it comes later. Type {MISSING} if it never will.</p>
+        <p class="note">Leave a response blank if it comes later. Type “{MISSING}” if it never will.</p>
       )}
       {pending.slice(0, shown).map((trial) => (
         <PendingTrial key={trial.trial_id} trial={trial} {...props} />

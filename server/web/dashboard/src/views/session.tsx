@@ -57,7 +57,10 @@ export function SessionView({ id, tab = "model" }: { id: string; tab?: string })
   if (!campaign) return error === undefined ? <Loading what="the session" /> : <Problem error={error} />;
 
   const { outputs } = campaign;
-  const output = outputs.find((o) => o.index === chosen) ?? outputs.find((o) => isOptimized(o.response)) ?? outputs[0];
+  // A vector output opens at its middle: its first value is often the same in every run.
+  const usual =
+    outputs.find((o) => isOptimized(o.response)) ?? outputs[(outputs[0].response.axis?.values.length ?? 0) >> 1];
+  const output = outputs.find((o) => o.index === chosen) ?? usual;
   const props = { campaign, output, chooseOutput };
   return (
     <>

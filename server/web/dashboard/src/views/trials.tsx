@@ -19,7 +19,7 @@ export function TrialsView({ campaign }: { campaign: Campaign }) {
     const [wanted, text] = [state.toUpperCase(), search.trim().toLowerCase()];
     return trials
       .filter((trial) => state === "all" || (trial.excluded ? "EXCLUDED" : trial.state) === wanted)
-      .filter((trial) => !text || trial.trial_id.toLowerCase() === text || notesOf(trial).toLowerCase().includes(text))
+      .filter((trial) => !text || `${trial.trial_id} ${notesOf(trial)}`.toLowerCase().includes(text))
       .reverse();
   }, [trials, state, search]);
 
