@@ -118,9 +118,10 @@ test.describe("when a request fails", () => {
 });
 
 test.describe("with tokens", () => {
-  test.use({ token: "correct-horse-battery-staple", expectedError: /401/ });
+  const token = "correct-horse-battery-staple";
+  test.use({ token, expectedError: /401/ });
 
-  test("the page asks for one, and keeps it until told to forget", async ({ page, token = "" }) => {
+  test("the page asks for one, and keeps it until told to forget", async ({ page }) => {
     await page.goto("/");
     await page.getByLabel("Token", { exact: true }).fill("not-the-right-token-at-all");
     await page.getByRole("button", { name: "Continue" }).click();

@@ -27,7 +27,7 @@ test("follows a campaign that a program runs", async ({ page, server }) => {
   // The function rises with the pressure, and viridis gets greener as it rises: so must each row, on a log scale too.
   const greens = await map.locator("image").evaluate(async (image: SVGImageElement) => {
     const picture = await createImageBitmap(image);
-    const canvas = new OffscreenCanvas(picture.width, picture.height).getContext("2d")!;
+    const canvas = new OffscreenCanvas(picture.width, picture.height).getContext("2d", { willReadFrequently: true })!;
     canvas.drawImage(picture, 0, 0);
     return [5, 15, 30, 45, 55].map((row) => canvas.getImageData(30, row, 1, 1).data[1]);
   });

@@ -66,7 +66,7 @@ test("vector outputs, open bounds, whole numbers and awkward names", async ({ pa
   expect((await server.call("ListTrials", { session_id })).trials.at(-1)).toMatchObject({
     state: "COMPLETED",
     series: { head: { values: [1.5, expect.anything(), 3], gaps: [1] } },
-    missing: ["constructor"],
+    missing: ["head[0.5]", "constructor"],
   });
 
   await page.getByRole("button", { name: "Edit trial" }).first().click();

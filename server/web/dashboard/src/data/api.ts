@@ -30,22 +30,24 @@ export const token = {
   forget: () => sessionStorage.removeItem("token"),
 };
 
-async function send(path: string, init: RequestInit): Promise<Blob> {
+const parse = (body: ArrayBuffer): unknown => JSON.parse(new TextDecoder().decode(body));
+
+async function send(path: string, init: RequestInit): Promise<ArrayBuffer> {
   const headers = new Headers(init.headers);
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
   let response, body;
   try {
     response = await fetch(`v1/${path}`, { ...init, headers });
-    body = await response.blob();
+    body = await response.arrayBuffer();
   } catch {
     throw new ApiError(Code.UNAVAILABLE, "The server cannot be reached.");
   }
   if (response.ok) return body;
   // Only a proxy in front of the server answers with anything else.
-  if (!body.type.startsWith("application/json")) {
+  if (!response.headers.get("Content-Type")?.startsWith("application/json")) {
     throw new ApiError(Code.UNAVAILABLE, `The server cannot be reached (HTTP ${response.status}).`);
   }
-  const status = JSON.parse(await body.text()) as { code: number; message: string };
+  const status = parse(body) as { code: number; message: string };
   if (status.code === Code.UNAUTHENTICATED) events.dispatchEvent(new Event("unauthenticated"));
   throw new ApiError(status.code, status.message);
 }
@@ -53,7 +55,7 @@ async function send(path: string, init: RequestInit): Promise<Blob> {
 export async function call<M extends Method>(method: M, request: Request<M>, signal?: AbortSignal) {
   const headers = { "Content-Type": "application/json" };
   const body = await send(method, { method: "POST", headers, body: JSON.stringify(request), signal });
-  return JSON.parse(await body.text()) as Reply<M>;
+  return parse(body) as Reply<M>;
 }
 
 const unansweredIds = new Map<string, string>();
@@ -71,8 +73,9 @@ export async function write<M extends Method>(method: M, request: Request<M>) {
 
 /** A plain link could not carry the token. */
 export async function downloadCsv(sessionId: string) {
+  const body = await send(`sessions/${encodeURIComponent(sessionId)}/trials.csv`, {});
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await send(`sessions/${encodeURIComponent(sessionId)}/trials.csv`, {}));
+  link.href = URL.createObjectURL(new Blob([body], { type: "text/csv" }));
   link.download = `${sessionId}.csv`;
   link.click();
   URL.revokeObjectURL(link.href);

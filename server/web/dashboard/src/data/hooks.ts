@@ -84,10 +84,12 @@ export function useAction() {
     event.preventDefault();
     if (state.busy) return;
     setState({ busy: true });
-    work().then(
-      () => setState({ busy: false }),
-      (error: unknown) => setState({ busy: false, error }),
-    );
+    Promise.resolve()
+      .then(work)
+      .then(
+        () => setState({ busy: false }),
+        (error: unknown) => setState({ busy: false, error }),
+      );
   };
   return { ...state, handle };
 }

@@ -60,9 +60,7 @@ function PendingTrial(props: Props & { trial: Trial }) {
   const { handle, busy, error } = useAction();
   const save = handle(() => report(props, changes()).then(clear));
   const fail = (infeasible: boolean) =>
-    handle(async () =>
-      report(props, { trial_id: trial.trial_id, point: changes().point, failure: { infeasible, reason } }),
-    );
+    handle(() => report(props, { trial_id: trial.trial_id, point: changes().point, failure: { infeasible, reason } }));
   const abandon = handle(async () => {
     await write("AbandonTrials", { session_id: campaign.session.session_id, trial_ids: [trial.trial_id], reason });
   });
@@ -118,7 +116,7 @@ function OwnResult(props: Props) {
   return (
     <details class="card">
       <summary>Add a result that was not suggested</summary>
-      <form class="stack" aria-label="Own result" onSubmit={handle(async () => report(props, changes()).then(clear))}>
+      <form class="stack" aria-label="Own result" onSubmit={handle(() => report(props, changes()).then(clear))}>
         <div class="row">{fields.settings}</div>
         <div class="row">
           {fields.values}
