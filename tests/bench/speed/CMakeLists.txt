@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(sonde-bench ${sources})
+target_compile_options(sonde-bench PRIVATE -O2)
+target_link_libraries(sonde-bench PRIVATE sonde_warnings sonde_harness fmt::fmt)
+add_dependencies(sonde-bench sonde)
+add_test(NAME bench.smoke COMMAND sonde-bench smoke)
+target_compile_definitions(sonde-bench PRIVATE SONDE_PYTHON_PATH="${PROJECT_BINARY_DIR}/python")
