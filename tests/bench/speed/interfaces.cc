@@ -69,7 +69,7 @@ class Course {
   void ThroughScript(const std::string& interface) {
     const std::string address = interface == "http" ? bench_.server.http_address() : bench_.server.address();
     std::istringstream lines(
-        Run({"/usr/bin/python3", test::SourceDir() + "/tests/bench/speed/interfaces.py", interface, address}));
+        Run({SONDE_PYTHON, "-B", test::SourceDir() + "/tests/bench/speed/interfaces.py", interface, address}));
     for (std::string line; std::getline(lines, line);) {
       std::istringstream words(line);
       std::string task;
@@ -92,7 +92,8 @@ class Course {
   }
 
   std::string Run(const std::vector<std::string>& command) const {
-    const test::Outcome outcome = test::RunProgram(command, folder_.path(), {"PYTHONPATH=" SONDE_PYTHON_PATH});
+    const test::Outcome outcome =
+        test::RunProgram(command, folder_.path(), {"PYTHONPATH=" + test::SourceDir() + "/client/python/src"});
     if (outcome.exit_code != 0) throw std::runtime_error(command[1] + ": " + outcome.err);
     return outcome.out;
   }
@@ -117,6 +118,7 @@ void Interfaces(int results, int points) {
   Course("gRPC", results, points).ThroughGrpc();
   Course("command line", results, points).ThroughCommandLine();
   Course("HTTP", results, points).ThroughScript("http");
+  Course("Python", results, points).ThroughScript("python");
 }
 
 }  // namespace sonde::bench

@@ -3,7 +3,6 @@
 It works on the session "s", with results.csv and points.csv. Each line of output is a task and its runs' seconds.
 """
 
-import csv
 import http.client
 import json
 import math
@@ -12,13 +11,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
+
+import sonde
+
 STEPS = 5
 INPUTS = ["x0", "x1", "x2"]
-
-
-def read(path: str) -> list[dict[str, float]]:
-    with open(path, newline="") as file:
-        return [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(file)]
 
 
 def measure(point: dict[str, Any]) -> dict[str, float]:
@@ -54,9 +52,8 @@ def through_http(address: str) -> None:
         call("ReportResult", results=[{"trial_id": trial["trial_id"], "values": measure(trial["point"])}])
         pending.extend(call("SuggestNext")["trials"])
 
-    results = [{"values": {"y0": row.pop("y0")}, "point": row} for row in read("results.csv")]
-    points = read("points.csv")
-    columns = [{"name": name, "numbers": [point[name] for point in points]} for name in INPUTS]
+    results = [{"values": {"y0": row.pop("y0")}, "point": row} for row in pd.read_csv("results.csv").to_dict("records")]
+    columns = [{"name": name, "numbers": values.tolist()} for name, values in pd.read_csv("points.csv").items()]
     timed("import", lambda: call("ReportResult", results=results))
     pending = call("SuggestNext")["trials"]
     timed("step", step, STEPS)
@@ -64,5 +61,21 @@ def through_http(address: str) -> None:
     timed("list", lambda: call("ListTrials", page_size=100_000))
 
 
+def through_python(address: str) -> None:
+    session = sonde.connect(address).session("s")
+
+    def step() -> None:
+        trial = pending.pop()
+        trial.report(measure(trial.point))
+        pending.extend(session.suggest())
+
+    results, points = pd.read_csv("results.csv"), pd.read_csv("points.csv")
+    timed("import", lambda: session.report(results))
+    pending = list(session.suggest())
+    timed("step", step, STEPS)
+    timed("predict", lambda: session.predict(points))
+    timed("list", session.frame)
+
+
 if __name__ == "__main__":
-    {"http": through_http}[sys.argv[1]](sys.argv[2])
+    {"http": through_http, "python": through_python}[sys.argv[1]](sys.argv[2])
