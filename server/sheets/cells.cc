@@ -45,7 +45,7 @@ std::vector<std::string> ValueNames(const v1::Response& response) {
   if (!response.has_axis()) return {response.name()};
   std::vector<std::string> names;
   for (const double position : response.axis().values()) {
-    names.push_back(fmt::format("{}[{}]", response.name(), position));
+    names.push_back(fmt::format("{}[{}]", response.name(), position + 0.0));
   }
   return names;
 }

@@ -39,7 +39,7 @@ std::optional<double> Reader::Number(int row, int column) {
   mark = DecimalMark(column, text.find(',') == std::string_view::npos ? '.' : ',');
   if (mark != 0) return mark == '.' ? with_point : with_comma;
   Refuse(row, column,
-         fmt::format("{} is {} with --decimal point, and {} with --decimal comma. Say which", Quote(std::string(text)),
+         fmt::format("{} is {} with --decimal=. and {} with --decimal=, so say which", Quote(std::string(text)),
                      *with_point, *with_comma));
   return std::nullopt;
 }
