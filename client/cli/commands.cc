@@ -13,6 +13,7 @@ Commands Joined(Commands first, Commands second) {
 // Each is defined in the file of its name.
 Commands SessionCommands();
 Commands TrialCommands();
+Commands SheetCommands();
 Commands PredictCommands();
 Commands AnalysisCommands();
 Commands RunCommands();
