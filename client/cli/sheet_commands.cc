@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "base/errors.h"
 #include "base/limits.h"
@@ -21,6 +22,14 @@ namespace {
 absl::Status CheckReplaceable(const std::string& path, bool force) {
   if (force || path == "-" || !std::filesystem::is_regular_file(path)) return absl::OkStatus();
   return absl::AlreadyExistsError(path + " exists. Name another file, or replace it with --force");
+}
+
+// The server's "results[3]: ..." as "row 5: ...".
+std::string ByRow(const std::string& warning, std::span<const sheets::ImportPlan::Step> steps) {
+  constexpr std::string_view kOpening = "results[";
+  const std::size_t close = warning.find("]: ");
+  if (!warning.starts_with(kOpening) || close == std::string::npos) return warning;
+  return fmt::format("row {}{}", steps[std::stoul(warning.substr(kOpening.size()))].row, warning.substr(close + 1));
 }
 
 class Init : public Command {
@@ -128,16 +137,17 @@ class Import : public Command {
     const Progress progress("Storing results");
     std::size_t overtaken = 0;
     for (std::size_t next = 0; next < steps.size();) {
+      const std::size_t first = next;
       v1::ReportResultRequest request;
       request.set_session_id(session_);
       for (std::size_t bytes = 0; next < steps.size() && request.results_size() < limits::kResultsPerRequest &&
-                                  bytes < limits::kMessageBytes / 2;
+                                  bytes < limits::kMessageBytes / 4;
            ++next) {
         *request.add_results() = steps[next].result;
         bytes += steps[next].result.ByteSizeLong();
       }
       SONDE_ASSIGN_OR_RETURN(const v1::ReportResultResponse reply, client.ReportResult(request));
-      for (const std::string& warning : reply.warnings()) Warn(warning);
+      for (const std::string& warning : reply.warnings()) Warn(ByRow(warning, std::span(steps).subspan(first)));
       overtaken += reply.skipped_size();
     }
     return overtaken;

@@ -91,6 +91,7 @@ class Planner {
     std::vector<int> foreign;
     for (ResultRow& row : rows_) {
       if (row.session_id.empty() || row.session_id == session_.session_id() || row.result.trial_id().empty()) continue;
+      if (by_id.contains(row.result.trial_id())) continue;
       foreign.push_back(row.number);
       row.result.clear_trial_id();
       if (row.result.point().fields_size() == session_.spec().parameters_size()) continue;
@@ -113,6 +114,7 @@ class Planner {
   }
 
   void MatchKnown() {
+    const std::vector<bool> by_id = taken_;
     MatchBy(
         Lookup::kSettings | Lookup::kValues, [&](int) { return true; },
         [&](const v1::Result& row, int i) {
@@ -136,7 +138,7 @@ class Planner {
     });
     Tell(amended, "Kept the corrections made in the session to {}.");
     for (int i = 0; i < trials_.size(); ++i) {
-      if (taken_[i] && !FileOf(trials_[i]).empty()) overlapping_.insert(FileOf(trials_[i]));
+      if (taken_[i] && !by_id[i]) overlapping_.insert(FileOf(trials_[i]));
     }
   }
 
@@ -149,10 +151,15 @@ class Planner {
         });
   }
 
-  // The trials that came from this file, under this name or another, and that no row accounts for any more.
+  // The trials that came from this file, under this name or another, and that no row accounts for any more. Those
+  // without an import key count as one more file, since a row without an id may have answered them.
   void MatchEdited() {
-    const auto overlaps = [&](int i) { return overlapping_.contains(FileOf(trials_[i])); };
-    const auto from_this_file = [&](int i) { return overlaps(i) || FileOf(trials_[i]) == file_; };
+    const auto overlaps = [&](int i) {
+      return !trials_[i].import_key().empty() && overlapping_.contains(FileOf(trials_[i]));
+    };
+    const auto from_this_file = [&](int i) {
+      return overlapping_.contains(FileOf(trials_[i])) || FileOf(trials_[i]) == file_;
+    };
     MatchBy(Lookup::kSettings, from_this_file, [&](const v1::Result& row, int i) {
       return CountOtherSettings(row, stored_[i]) == 0 && Compare(row, stored_[i], trials_[i].state()).changes.empty();
     });
@@ -186,6 +193,12 @@ class Planner {
     });
   }
 
+  bool IsCoherent(const ResultRow& row, const v1::Result& result) {
+    if (!result.has_failure() || result.values().empty()) return true;
+    mistakes_.Add(Where(row), "it has a value, and is marked as failed or infeasible too. Clear one of them");
+    return false;
+  }
+
   void Merge(ResultRow row, int trial) {
     taken_[trial] = true;
     const v1::Result& stored = stored_[trial];
@@ -195,6 +208,7 @@ class Planner {
       row.result.mutable_failure()->set_reason("no reading");
     }
     Difference difference = Compare(row.result, stored, trials_[trial].state());
+    if (!IsCoherent(row, difference.news)) return;
     if (!difference.changes.empty() && options_.changed == ImportOptions::Changed::kRefuse) {
       changes_.Add(Where(row), fmt::format("{} in trial {}", fmt::join(difference.changes, ", "), stored.trial_id()));
     } else if (!difference.changes.empty() && options_.changed == ImportOptions::Changed::kAdd) {
@@ -217,6 +231,7 @@ class Planner {
       (row.excluded ? excluded_ : empty_).push_back(row.number);
       return;
     }
+    if (!IsCoherent(row, row.result)) return;
     v1::Result result = row.result;
     // Nobody waits for the empty cells of a result that was never suggested.
     result.clear_missing();

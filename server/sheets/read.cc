@@ -116,7 +116,9 @@ class ResultsReader {
     }
   }
 
+  // Beside a number, "failed" speaks only of its own response.
   void ReadValues(int row, v1::Result& result) {
+    const bool measured = std::ranges::any_of(values_, [&](int column) { return IsNumber(reader_.Text(row, column)); });
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const std::string_view text = reader_.Text(row, values_[i]);
       if (text.empty()) continue;
@@ -125,7 +127,7 @@ class ResultsReader {
         const std::string_view error = reader_.Text(row, stddevs_[i]);
         if (error.empty() || (!IsNumber(error) && ParseWord(error) == Word::kMissing)) continue;
         (*result.mutable_stddevs())[names_[i]] = reader_.Stddev(row, stddevs_[i]).value_or(0);
-      } else if (const Word word = ParseWord(text); word == Word::kMissing) {
+      } else if (const Word word = ParseWord(text); word == Word::kMissing || (word == Word::kFailed && measured)) {
         result.add_missing(names_[i]);
       } else if (word != Word::kOther) {
         result.mutable_failure()->set_infeasible(result.failure().infeasible() || word == Word::kInfeasible);

@@ -61,7 +61,9 @@ Reader::Marks Reader::MarksIn(int column) {
 char Reader::DecimalMark(int column, char seen) {
   Marks marks = MarksIn(column);
   if (marks.point != marks.comma) return marks.point ? '.' : ',';
+  if (seen == '.' && sheet_.separator() == ',' && !marks.comma) return seen;
   for (int other = 0; other < std::ssize(headings_); ++other) {
+    if (labels_.contains(other)) continue;
     marks.point = marks.point || MarksIn(other).point;
     marks.comma = marks.comma || MarksIn(other).comma;
   }

@@ -187,7 +187,8 @@ bool Reader::IsSummary(int row, int column) {
   if (text.size() > 12 || IsNumber(text)) return false;
   std::string word = FoldName(text);
   if (word.ends_with(':')) word.pop_back();
-  if (std::ranges::find(kWords, word) == kWords.end() || labels_[column].folded.contains(word)) return false;
+  if (std::ranges::find(kWords, word) == kWords.end()) return false;
+  if (labels_.contains(column) && labels_[column].folded.contains(word)) return false;
   const auto [counts, is_new] = counts_.try_emplace(column);
   for (int other = header_ + 1; is_new && other < sheet_.size(); ++other) ++counts->second[Text(other, column)];
   return counts->second[text] == 1;

@@ -66,7 +66,9 @@ class Server:
 def campaign(server: Server) -> sonde.Session:
     furnace = Furnace()
     parameters = {"kelvin": sonde.continuous(300, 900, step=5), "minutes": range(5, 61)}
-    session = sonde.connect(server.address).create("furnace", parameters, {"hardness": "maximize"}, budget=BUDGET, seed=1)
+    session = sonde.connect(server.address).create(
+        "furnace", parameters, {"hardness": "maximize"}, budget=BUDGET, seed=1
+    )
     for step, trial in enumerate(session.run(tolerate=Timeout)):
         if step == CRASH_AT:
             server.crash()  # the report below waits for it, and counts once
@@ -87,7 +89,9 @@ def plot(session: sonde.Session, path: Path) -> None:
     figure.colorbar(surface, label="predicted hardness")
     for state, marker, colour in [("completed", "o", "white"), ("infeasible", "X", "red"), ("failed", "s", "grey")]:
         rows = trials[trials["trial_state"] == state]
-        left.scatter(rows["kelvin"], rows["minutes"], marker=marker, c=colour, edgecolors="k", label=state, clip_on=False)
+        left.scatter(
+            rows["kelvin"], rows["minutes"], marker=marker, c=colour, edgecolors="k", label=state, clip_on=False
+        )
     left.scatter(best["kelvin"], best["minutes"], marker="*", s=250, c="orange", edgecolors="k", label="best")
     left.set(xlabel="kelvin", ylabel="minutes")
     left.legend(loc="lower center", bbox_to_anchor=(0.5, 1.02), ncols=4, frameon=False)

@@ -1,5 +1,6 @@
 """Calls that are safe across a server's restart."""
 
+import contextlib
 import copy
 import ipaddress
 import logging
@@ -95,3 +96,9 @@ class Connection:
             # The jitter spreads a crowd, and leaves the application's own random numbers alone.
             time.sleep(max(pause, error.retry_after) * random.SystemRandom().uniform(1, 1.5))
             pause = min(2 * pause, _LONGEST_PAUSE)
+            self._reconnect()
+
+    def _reconnect(self) -> None:
+        """A channel connects only while a call waits on it. Calls that fail at once would leave it down for 20 s."""
+        with contextlib.suppress(grpc.RpcError):
+            self._channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=_LONGEST_PAUSE, wait_for_ready=True)

@@ -51,7 +51,7 @@ def plain(value: Any) -> Any:
 
 def _is_present(message: Message, name: str) -> bool:
     try:
-        return message.HasField(name)
+        return bool(message.HasField(name))
     except ValueError:  # it cannot be absent
         return True
 

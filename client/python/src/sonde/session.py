@@ -90,11 +90,12 @@ class Session:
         the exceptions in `tolerate` once it has reported them, and `max_failures` transient failures in a row raise
         RuntimeError. `progress` shows a bar, by default in a terminal or notebook. `options` are those of `suggest`.
         """
-        waiting = self.trials("pending") if client_id else []
+        waiting = list(self.trials("pending")) if client_id else []
         resumed = [trial for trial in waiting if trial.message.client_id == client_id]
         total = self._left(len(resumed), count)
         done = failures = 0
-        with tqdm(total=total, desc=self.id, unit="trial", disable=None if progress is None else not progress) as bar:
+        hidden: Any = None if progress is None else not progress  # None leaves it to tqdm
+        with tqdm(total=total, desc=self.id, unit="trial", disable=hidden) as bar:
             while count is None or done < count:
                 batch = [resumed.pop(0)] if resumed else self.suggest(client_id=client_id, **options)
                 if not batch:
@@ -103,7 +104,9 @@ class Session:
                 yield trial
                 failures = failures + 1 if trial.state == "failed" else 0
                 if failures >= max_failures:
-                    raise RuntimeError(f"{failures} trials in a row failed, the last with {trial.message.failure.reason}")
+                    raise RuntimeError(
+                        f"{failures} trials in a row failed, the last with {trial.message.failure.reason}"
+                    )
                 if not failures:
                     done += 1
                     bar.update()
@@ -194,7 +197,7 @@ class Session:
         return dict(_convert.plain(reply), samples=samples)
 
     def update(self, **changes: Any) -> None:
-        """Replaces any of parameters, responses, constraints, pool, strategy and budget. None removes a pool or budget."""
+        """Replaces any of parameters, responses, constraints, pool, strategy and budget, as `create` takes them."""
         if not changes or not changes.keys() <= set(_UPDATABLE):
             raise TypeError(f"update got {list(changes)}, but needs some of {list(_UPDATABLE)}")
         request = session_pb2.UpdateSessionRequest(spec=spec.build(**{**changes, "pool": None}))
@@ -207,7 +210,7 @@ class Session:
     def export(self, path: File) -> None:
         """Writes the whole session, with its history, to a file for `Client.import_session`."""
         request = admin_pb2.ExportSessionRequest()
-        parts = []
+        parts: list[bytes] = []
         while not parts or request.page_token:
             part = self._call("ExportSession", request)
             parts.append(part.data)

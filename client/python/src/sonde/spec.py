@@ -11,6 +11,8 @@ Parameters = Mapping[str, Any]
 Responses = str | Sequence[str] | Mapping[str, str | Mapping[str, Any] | None]
 """Names, or by name: "maximize", "minimize", None, or a dict."""
 
+_PRESETS: dict[str, Any] = {"default": {}, "bheem": {"bheem": {}}}  # any other name is a score, to use alone
+
 
 def continuous(
     min: float, max: float, *, step: float | None = None, log: bool = False, or_zero: bool = False, unit: str = ""
@@ -68,7 +70,7 @@ def build(
     if not isinstance(responses, Mapping):
         responses = dict.fromkeys(responses or ())
     if isinstance(strategy, str):
-        strategy = {} if strategy == "default" else {strategy: {}}
+        strategy = _PRESETS.get(strategy, {"custom": {"exploit": {strategy: {}}}})
     fields = {
         "parameters": [{"name": name, **_parameter(name, kind)} for name, kind in (parameters or {}).items()],
         "responses": [{"name": name, **_response(name, wanted)} for name, wanted in responses.items()],

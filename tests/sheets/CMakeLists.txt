@@ -1,0 +1,1 @@
+sonde_test(sheets sonde_sheets)
