@@ -24,6 +24,7 @@ std::vector<CommandGroup> AllCommands() {
   std::vector<CommandGroup> groups;
   groups.push_back({"Sessions", SessionCommands()});
   groups.push_back({"Experiments", Joined(TrialCommands(), RunCommands())});
+  groups.push_back({"Spreadsheets", SheetCommands()});
   groups.push_back({"What was learned", Joined(PredictCommands(), AnalysisCommands())});
   groups.push_back({"Trying it out", Joined(DemoCommands(), StudyCommands())});
   return groups;
