@@ -84,12 +84,20 @@ struct Security {
 };
 
 // What the flags name and, off loopback, whatever else is needed, which is made on first use.
-absl::StatusOr<Security> Secure(const ServerOptions& options, bool exposed) {
+absl::StatusOr<Security> Secure(const ServerOptions& options, std::initializer_list<std::optional<Address>> listeners) {
+  bool exposed = false;
+  std::vector<std::string> names = options.hostnames;
+  for (const auto& listener : listeners) {
+    if (!listener || listener->IsLoopback()) continue;
+    exposed = true;
+    names.push_back(listener->Reachable().host);
+  }
+
   Security security = {{options.tls_cert, options.tls_key, options.client_ca}, options.tokens};
   if (exposed && !security.tls.on() && !options.insecure_no_tls) {
     security.tls.certificate = SecretsFolder(options) / "server.crt";
     security.tls.key = SecretsFolder(options) / "server.key";
-    SONDE_RETURN_IF_ERROR(EnsureCertificate(security.tls, options.hostnames));
+    SONDE_RETURN_IF_ERROR(EnsureCertificate(security.tls, names));
   }
   if (exposed && security.tokens.empty() && !options.insecure_no_token) {
     security.tokens = SecretsFolder(options) / "tokens";
@@ -107,12 +115,12 @@ absl::StatusOr<Security> Secure(const ServerOptions& options, bool exposed) {
   return security;
 }
 
-void SayHowToConnect(const Security& security, int port) {
+void SayHowToConnect(const Security& security, const Address& address) {
   const fs::path owner = fs::path(security.tokens) / "owner.admin";
-  if (port == 0 || !security.tls.on() || security.tokens.empty() || !fs::exists(owner)) return;
+  if (!security.tls.on() || security.tokens.empty() || !fs::exists(owner)) return;
   Log(LogLevel::kInfo, "how_to_connect",
-      {{"command", absl::StrCat("SONDE_TOKEN=$(cat ", owner.string(), ") sonde --server=localhost:", port,
-                                " --ca-file=", security.tls.certificate, " list")},
+      {{"command", absl::StrCat("SONDE_TOKEN=$(cat ", owner.string(), ") sonde --server=",
+                                address.Reachable().ToString(), " --ca-file=", security.tls.certificate, " list")},
        {"note", "copy those two files to each client; from another machine, use a name given in --hostnames"}});
 }
 
@@ -155,8 +163,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   SONDE_ASSIGN_OR_RETURN(const std::string kernel, PrepareProcess());
   SONDE_ASSIGN_OR_RETURN(std::optional<Address> grpc, ParseListener("--listen", options.listen));
   SONDE_ASSIGN_OR_RETURN(std::optional<Address> http, ParseListener("--http_listen", options.http_listen));
-  const bool exposed = (grpc && !grpc->IsLoopback()) || (http && !http->IsLoopback());
-  SONDE_ASSIGN_OR_RETURN(const Security security, Secure(options, exposed));
+  SONDE_ASSIGN_OR_RETURN(const Security security, Secure(options, {grpc, http}));
   SONDE_ASSIGN_OR_RETURN(Access access, Access::Load(security.tokens, !security.tls.client_ca.empty()));
 
   auto state = std::make_unique<State>();
@@ -183,11 +190,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   }
   state->watcher = std::jthread(std::bind_front(&State::Watch, state.get()));
 
-  SayHowToConnect(security, state->grpc->port());
+  if (grpc) SayHowToConnect(security, *grpc);
   Log(LogLevel::kInfo, "serving",
       {{"grpc", grpc ? grpc->ToString() : "off"},
        {"http", http ? http->ToString() : "off"},
-       {"dashboard", http ? absl::StrCat(security.tls.on() ? "https" : "http", "://localhost:", http->port) : ""},
+       {"dashboard",
+        http ? absl::StrCat(security.tls.on() ? "https" : "http", "://", http->Reachable().ToString()) : ""},
        {"store", options.store.find("://") == std::string::npos ? options.store : "postgresql"},  // URLs hold passwords
        {"certificate", security.tls.certificate},
        {"tokens", security.tokens},

@@ -28,6 +28,8 @@ bool Address::IsLoopback() const {
   return host == "localhost" || host == "::1" || (host.starts_with("127.") && IsIpAddress(host));
 }
 
+Address Address::Reachable() const { return {host == "0.0.0.0" || host == "::" ? "localhost" : host, port}; }
+
 std::string HostOf(const std::string& authority) {
   return absl::AsciiStrToLower(authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
                                                           : authority.substr(0, authority.find(':')));

@@ -13,6 +13,8 @@ struct Address {
 
   std::string ToString() const;
   bool IsLoopback() const;
+  // Where a client on this machine finds a server that listens here.
+  Address Reachable() const;
 
   std::string host;
   int port = 0;

@@ -101,7 +101,7 @@ absl::Status CheckCovers(const std::string& path, const std::vector<std::string>
   for (const std::string& name : names) {
     if ((IsIpAddress(name) ? X509_check_ip_asc(certificate.get(), name.c_str(), 0)
                            : X509_check_host(certificate.get(), name.c_str(), 0, 0, nullptr)) != 1) {
-      return absl::FailedPreconditionError(absl::StrCat("--hostnames: ", path, " does not cover ", Quote(name),
+      return absl::FailedPreconditionError(absl::StrCat(path, " does not cover ", Quote(name),
                                                         "; delete it to have a new one made, and give clients that"));
     }
   }
