@@ -95,6 +95,25 @@ TEST_F(Limits, OfACall) {
   ExpectRefused(client_.ReportResult(report), "100000");
 }
 
+TEST_F(Limits, OfProducts) {
+  v1::CreateSessionRequest wide = Small();
+  wide.set_session_id("wide");
+  v1::ReportResultRequest report =
+      Json(R"({"session_id": "wide", "results": [{"point": {"x": 0}, "values": {"y": 1}}]})");
+  for (int i = 1; i < 1000; ++i) {
+    wide.mutable_spec()->add_responses()->set_name("y" + std::to_string(i));
+    (*report.mutable_results(0)->mutable_values())["y" + std::to_string(i)] = i;
+  }
+  Ok(client_.CreateSession(wide));
+  Ok(client_.ReportResult(report));
+
+  v1::GetPosteriorRequest posterior = Json(R"({"session_id": "wide"})");
+  *posterior.mutable_points() = Rows("x", 15'001);
+  ExpectRefused(client_.GetPosterior(posterior), "15000000");
+  while (report.results_size() < 12'000) report.add_results();
+  ExpectRefused(client_.ReportResult(report), std::to_string(12'000'000 / 1001));
+}
+
 TEST_F(Limits, ASmallMessageThatWouldDecodeToGigabytesIsNotDecoded) {
   v1::ReportResultRequest report;
   std::string empty_values(40'000'000, '\0');  // a list in a point, of 20 million values of two bytes each

@@ -110,7 +110,7 @@ TEST(Operations, SigtermLetsACallFinishAndRefusesNewOnes) {
 }
 
 TEST(Operations, WorkThatOutlastsTheDrainIsToldToComeBack) {
-  ServerProcess server({"--drain_seconds=0"});
+  ServerProcess server({"--drain_seconds=0", "--threads=1"});
   const v1::SuggestNextRequest heavy = CreateHeavySession(server.client());
   const Client client = Ok(Client::Connect(server.address(), {.retry_for = {}}));
   auto call = std::async(std::launch::async, [&] { return client.SuggestNext(heavy).status(); });
@@ -120,7 +120,7 @@ TEST(Operations, WorkThatOutlastsTheDrainIsToldToComeBack) {
 }
 
 TEST(Operations, ADeadlineOrAHangUpStopsTheWork) {
-  const ServerProcess server;
+  const ServerProcess server({"--threads=1"});
   const v1::SuggestNextRequest heavy = CreateHeavySession(server.client());
   const std::string cancelled = R"(sonde_calls_total{code="CANCELLED",method="SuggestNext"})";
   {
