@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer)
+find_package(sonde 0.1 CONFIG REQUIRED)
+add_executable(count_results count_results.cc)
+target_link_libraries(count_results PRIVATE sonde::client)
