@@ -23,12 +23,13 @@ class ConnectionPool {
   // database, all idle connections are presumed dead too.
   absl::Status With(Database::Transaction use) {
     std::unique_ptr<Connection> connection = Take();
-    absl::Status status = StoreUnavailable("the call did not finish");
-    const absl::Cleanup give_back = [&] { GiveBack(absl::IsUnavailable(status) ? nullptr : std::move(connection)); };
+    bool sound = false;
+    const absl::Cleanup give_back = [&] { GiveBack(sound ? std::move(connection) : nullptr); };
     if (!connection) {
       SONDE_ASSIGN_OR_RETURN(connection, open_());
     }
-    status = use(*connection);
+    absl::Status status = use(*connection);
+    sound = !absl::IsUnavailable(status);
     return status;
   }
 
