@@ -15,7 +15,7 @@
 namespace sonde {
 namespace {
 
-std::string ToString(grpc::string_ref text) { return {text.begin(), text.end()}; }
+std::string ToString(const grpc::string_ref& text) { return {text.begin(), text.end()}; }
 
 Caller CallerOf(const grpc::ServerContext& context) {
   Caller caller = {.transport = "grpc", .peer = context.peer(), .gone = [&context] { return context.IsCancelled(); }};
