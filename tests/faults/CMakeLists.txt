@@ -1,0 +1,1 @@
+sonde_test(faults sonde_harness sonde_session)
