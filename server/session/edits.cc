@@ -265,6 +265,10 @@ absl::Status CheckSetting(const Space& space, SettingView setting, const std::st
 }
 
 absl::Status CheckSettings(const Ledger& ledger, const Space& space) {
+  if (ledger.size() == 0) return absl::OkStatus();
+  RowVector least = ledger[0].setting();
+  for (TrialIndex i = 1; i < ledger.size(); ++i) least = least.cwiseMin(ledger[i].setting());
+  if (CheckSetting(space, {least.data(), least.size()}, "").ok()) return absl::OkStatus();  // then so are all
   for (TrialIndex i = 0; i < ledger.size(); ++i) {
     SONDE_RETURN_IF_ERROR(CheckSetting(space, ledger[i].setting(), "trials[" + ledger.IdOf(i) + "].point"));
   }
