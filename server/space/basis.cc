@@ -101,9 +101,9 @@ std::optional<Direction> DirectionOf(const RuleSystem& system, const Tableau& ta
   for (Index i = 0; i < tableau.table.rows(); ++i) {
     if (tableau.table(i, j) != 0) direction.rates.push_back({tableau.followers[i], tableau.Rate(i, j)});
   }
-  const auto sums =
-      std::ranges::stable_partition(direction.rates, [&](auto term) { return term.column < system.size(); });
-  direction.drivers.assign(direction.rates.begin(), sums.begin());
+  const auto sums = std::stable_partition(direction.rates.begin(), direction.rates.end(),
+                                          [&](auto term) { return term.column < system.size(); });
+  direction.drivers.assign(direction.rates.begin(), sums);
   const auto coarseness = [&](const LinearTerm& term) {
     return Coarseness(system.axes[term.column], term.coefficient);
   };

@@ -37,7 +37,7 @@ std::string ConflictingRules(const RuleSystem& system) {
     if (culprits.rules.size() == kMostNamed) return names + " and others";
     --end;
     culprits.rules.push_back(system.rules[*end]);
-    names = RuleName(system, *end) + (names.empty() ? "" : " and ") + names;
+    names.insert(0, RuleName(system, *end) + (names.empty() ? "" : " and "));
   }
 }
 
