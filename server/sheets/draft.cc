@@ -37,7 +37,8 @@ Profile ProfileOf(const Reader& reader, const std::vector<int>& rows, int column
     if (text.empty()) continue;
     ++profile.filled;
     texts.insert(text);
-    if (IsNumber(text)) {
+    // "5 mg" and "5%" count, so that they are refused as numbers and do not pass as labels.
+    if (IsNumber(text.substr(0, text.find_first_of(" %")))) {
       ++profile.numbers;
     } else if (ParseWord(text) != Word::kOther) {
       ++profile.words;
@@ -107,7 +108,10 @@ class Drafter {
     SONDE_RETURN_IF_ERROR(reader_.status());
     for (const int column : responses_) spec_.add_responses()->set_name(reader_.heading(column));
     for (const Profile& profile : parameters_) AddParameter(profile);
-    SONDE_RETURN_IF_ERROR(reader_.status());
+    if (!reader_.status().ok()) {
+      reader_.Note("A unit belongs in the heading. --labels takes a column as labels, and --ignore leaves it out.");
+      return reader_.status();
+    }
     if (options_.mixtures) AddMixtures();
     return spec_;
   }

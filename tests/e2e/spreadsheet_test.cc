@@ -164,11 +164,11 @@ TEST_F(Spreadsheet, AFileAsExcelSavesItEqualsTheCleanOne) {
 }
 
 TEST_F(Spreadsheet, OneBadCellImportsNothing) {
-  Save("old.csv", absl::StrCat(kOldRuns, "\n600,THF,\"1,250\",5\n"));
-  EXPECT_THAT(Refusal({"import", "lab", "old.csv"}), HasSubstr("old.csv, row 7, column C"));
+  Save("old.csv", absl::StrCat(kOldRuns, "\n600,THF,5,\"1,250\"\n"));
+  EXPECT_THAT(Refusal({"import", "lab", "old.csv"}), HasSubstr("old.csv, row 7, column D"));
   EXPECT_THAT(Contents(), testing::IsEmpty());
   Succeed({"import", "lab", "old.csv", "--decimal=."});
-  EXPECT_EQ(Contents().back(), "600 THF 1250 5 COMPLETED");
+  EXPECT_EQ(Contents().back(), "600 THF 5 1250 COMPLETED");
 }
 
 TEST_F(Spreadsheet, ARunSheetComesBackInTwoHalves) {

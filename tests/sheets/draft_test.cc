@@ -62,6 +62,11 @@ TEST(DraftSpec, DoesNotTurnATypoIntoALabel) {
   EXPECT_THAT(Draft(text, {.labels = {"x"}}), ElementsAre(HasSubstr(R"(labels: "2O")"), "-> y"));
 }
 
+TEST(DraftSpec, DoesNotTurnQuantitiesWithUnitsIntoLabels) {
+  EXPECT_THAT(Draft("x,y\n1 mg,1\n2 mg,2\n"), ElementsAre(HasSubstr(R"("1 mg" is not a number)")));
+  EXPECT_THAT(Draft("t,x,y\n1,1,5%\n3,2,7%\n"), ElementsAre(HasSubstr(R"("5%" is not a number)")));
+}
+
 TEST(DraftSpec, FollowsTheUsersChoice) {
   const std::string text = "a,A,run,b\n1,x,1,5\n2,y,2,6\n";
   EXPECT_THAT(Draft(text, {.responses = {"a"}, .parameters = {"A", "Run"}}),

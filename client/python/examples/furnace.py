@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,17 @@ class Server:
 
     def __init__(self, program: str, folder: str) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = f"127.0.0.1:{free.getsockname()[1]}"
+            self._endpoint = free.getsockname()
+        self.address = "{}:{}".format(*self._endpoint)
         self._command = [program, f"--listen={self.address}", "--http_listen=off", f"--store={folder}/sonde.db"]
         self._restart = threading.Timer(1, self.start)
         self.start()
+        while self._process.poll() is None and not self._answers():
+            time.sleep(0.05)
+
+    def _answers(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(self._endpoint) == 0
 
     def start(self) -> None:
         self._process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)

@@ -70,7 +70,7 @@ def build(
     if not isinstance(responses, Mapping):
         responses = dict.fromkeys(responses or ())
     if isinstance(strategy, str):
-        strategy = _PRESETS.get(strategy, {"custom": {"exploit": {strategy: {}}}})
+        strategy = _PRESETS.get(strategy, {"custom": {"explore": {strategy: {}}}})
     fields = {
         "parameters": [{"name": name, **_parameter(name, kind)} for name, kind in (parameters or {}).items()],
         "responses": [{"name": name, **_response(name, wanted)} for name, wanted in responses.items()],
