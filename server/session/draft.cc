@@ -6,7 +6,7 @@
 
 namespace sonde {
 
-Draft::Draft(const Ledger& ledger, Hints& hints, std::int64_t now)
+Draft::Draft(const Ledger& ledger, TrialHints& hints, std::int64_t now)
     : ledger_(ledger), hints_(hints), size_(ledger.size()) {
   record_.set_nonce(Nonce());
   record_.set_time(now);

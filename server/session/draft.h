@@ -8,7 +8,7 @@ namespace sonde {
 
 // Finds trials by setting and by import key. Entries are hints, which Draft checks before use, so those of a write
 // that was refused need no undoing.
-struct Hints {
+struct TrialHints {
   std::int64_t version = 0;  // of the last record that they cover
   absl::flat_hash_map<std::size_t, TrialIndex> by_setting;
   absl::flat_hash_map<std::string, TrialIndex> by_key;
@@ -17,7 +17,7 @@ struct Hints {
 // Shows a ledger's trials as they will be once the record is applied.
 class Draft {
  public:
-  Draft(const Ledger& ledger, Hints& hints, std::int64_t now);
+  Draft(const Ledger& ledger, TrialHints& hints, std::int64_t now);
 
   const Ledger& ledger() const { return ledger_; }
   const Definition& definition() const { return ledger_.definition(); }
@@ -43,7 +43,7 @@ class Draft {
   void Hint(TrialIndex index);
 
   const Ledger& ledger_;
-  Hints& hints_;
+  TrialHints& hints_;
   stored::Record record_;
   TrialIndex size_;
   absl::flat_hash_map<TrialIndex, stored::Change*> changes_;

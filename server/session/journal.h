@@ -14,7 +14,7 @@ namespace sonde {
 // What saves time over the versions of one log.
 struct Memo {
   ModelCache models;
-  Hints hints;  // for whoever has the turn to write
+  TrialHints hints;  // for whoever has the turn to write
 };
 
 struct Snapshot {

@@ -24,9 +24,9 @@ using SqlRows = std::vector<std::vector<SqlCell>>;
 using SqlArguments = std::initializer_list<std::variant<std::int64_t, std::string_view>>;
 
 // Used by one thread at a time.
-class Connection {
+class SqlConnection {
  public:
-  virtual ~Connection() = default;
+  virtual ~SqlConnection() = default;
 
   // Runs one statement, whose parameters are $1, $2 and so on. A broken constraint is ABORTED.
   virtual absl::StatusOr<SqlRows> Run(const std::string& sql, SqlArguments arguments) = 0;
@@ -41,7 +41,7 @@ class Connection {
 // Thread-safe.
 class Database {
  public:
-  using Transaction = absl::FunctionRef<absl::Status(Connection&)>;
+  using Transaction = absl::FunctionRef<absl::Status(SqlConnection&)>;
 
   virtual ~Database() = default;
 

@@ -65,9 +65,9 @@ SqlRows RowsOf(const PGresult* result) {
   return rows;
 }
 
-class PostgresConnection : public Connection {
+class PostgresConnection : public SqlConnection {
  public:
-  static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& url) {
+  static absl::StatusOr<std::unique_ptr<SqlConnection>> Open(const std::string& url) {
     // The URL comes last, so that it overrides these defaults. They turn a silent network into an error.
     const std::array<const char*, 6> keys = {"connect_timeout",  "keepalives_idle", "tcp_user_timeout",
                                              "application_name", "dbname",          nullptr};
@@ -137,7 +137,7 @@ class Postgres : public Database {
 
   absl::Status Write(Transaction body) override {
     bool begun = false;
-    const auto transact = [&](Connection& connection) {
+    const auto transact = [&](SqlConnection& connection) {
       // Each statement after Lock must see what the lock's last holder wrote.
       SONDE_RETURN_IF_ERROR(connection.Do("BEGIN ISOLATION LEVEL READ COMMITTED"));
       begun = true;

@@ -36,7 +36,7 @@ constexpr std::array<const char*, kStoreFormat> kSteps = {R"(
 
 }  // namespace
 
-absl::StatusOr<std::int64_t> StoredFormat(Connection& connection) {
+absl::StatusOr<std::int64_t> StoredFormat(SqlConnection& connection) {
   SONDE_ASSIGN_OR_RETURN(const SqlRows tables, connection.Tables());
   if (tables.empty()) return 0;
   if (std::ranges::none_of(tables, [](const auto& row) { return row[0].bytes == "sonde_format"; })) {
@@ -54,7 +54,7 @@ absl::StatusOr<std::int64_t> StoredFormat(Connection& connection) {
 }
 
 absl::Status Migrate(Database& database) {
-  return database.Write([](Connection& connection) -> absl::Status {
+  return database.Write([](SqlConnection& connection) -> absl::Status {
     SONDE_RETURN_IF_ERROR(connection.Lock(kSchemaLock));
     SONDE_ASSIGN_OR_RETURN(std::int64_t format, StoredFormat(connection));
     for (; format < kStoreFormat; ++format) {

@@ -9,7 +9,7 @@ namespace sonde {
 inline constexpr int kStoreFormat = 1;
 
 // The database's format, or 0 if it is empty. Refuses one that is newer or not ours. Writes nothing.
-absl::StatusOr<std::int64_t> StoredFormat(Connection& connection);
+absl::StatusOr<std::int64_t> StoredFormat(SqlConnection& connection);
 
 // Brings a database to kStoreFormat in one transaction. Safe beside other processes that do the same.
 absl::Status Migrate(Database& database);

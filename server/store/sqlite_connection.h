@@ -8,7 +8,7 @@
 
 namespace sonde {
 
-class SqliteConnection : public Connection {
+class SqliteConnection : public SqlConnection {
  public:
   // The file must exist. Nothing is read yet.
   static absl::StatusOr<std::unique_ptr<SqliteConnection>> Open(const std::filesystem::path& file);

@@ -38,12 +38,12 @@ std::int64_t CountThatFits(const SqlRows& sizes) {
   return std::max<std::int64_t>(count, 1);
 }
 
-absl::Status Insert(Connection& connection, std::int64_t log, const Entry& entry) {
+absl::Status Insert(SqlConnection& connection, std::int64_t log, const Entry& entry) {
   return connection.Do("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6)",
                        {log, entry.version, entry.checksum, entry.request_id, entry.progress, entry.record});
 }
 
-absl::Status ExpectHead(Connection& connection, const Head& head) {
+absl::Status ExpectHead(SqlConnection& connection, const Head& head) {
   SONDE_ASSIGN_OR_RETURN(
       const SqlRows last,
       connection.Run("SELECT log, version, checksum FROM records WHERE log = $1 ORDER BY version DESC LIMIT 1",
@@ -144,7 +144,7 @@ absl::StatusOr<std::optional<std::int64_t>> Store::FindRequest(std::int64_t log,
 
 absl::Status Store::Create(const std::string& id, std::int64_t log, const std::string& description,
                            const std::vector<Entry>& entries) {
-  return database_->Write([&](Connection& connection) {
+  return database_->Write([&](SqlConnection& connection) {
     SONDE_RETURN_IF_ERROR(connection.Do("INSERT INTO sessions VALUES ($1, $2, $3)", {id, log, description}));
     for (const Entry& entry : entries) SONDE_RETURN_IF_ERROR(Insert(connection, log, entry));
     return absl::OkStatus();
@@ -152,7 +152,7 @@ absl::Status Store::Create(const std::string& id, std::int64_t log, const std::s
 }
 
 absl::Status Store::Append(std::int64_t log, absl::FunctionRef<const Addition*()> make) {
-  return database_->Write([&](Connection& connection) {
+  return database_->Write([&](SqlConnection& connection) {
     SONDE_RETURN_IF_ERROR(connection.Lock(log));
     const Addition* addition = make();
     if (addition == nullptr) return absl::OkStatus();
@@ -165,7 +165,7 @@ absl::Status Store::Append(std::int64_t log, absl::FunctionRef<const Addition*()
 }
 
 absl::Status Store::Delete(const std::string& id, const Head& head, bool force, const std::string& request_id) {
-  return database_->Write([&](Connection& connection) -> absl::Status {
+  return database_->Write([&](SqlConnection& connection) -> absl::Status {
     SONDE_RETURN_IF_ERROR(connection.Lock(head.log));
     if (!force) SONDE_RETURN_IF_ERROR(ExpectHead(connection, head));
     SONDE_ASSIGN_OR_RETURN(const SqlRows gone,
