@@ -29,6 +29,26 @@ test("every slice of a mixture keeps its total", async ({ page, server }) => {
   await expect(page.getByRole("slider", { name: "d" })).toHaveAttribute("aria-valuetext", "31.67");
 });
 
+test("a wild result is marked at the edge, and leaves the curve readable", async ({ page, server }) => {
+  const spec = { parameters: [{ name: "x", continuous: { min: 0, max: 30 } }], responses: [{ name: "y" }], seed: "1" };
+  await server.call("CreateSession", { session_id: "wild", spec });
+  const results = Array.from({ length: 30 }, (_, x) => ({
+    point: { x },
+    values: { y: x === 7 ? 1e50 : Math.sin(x / 5) },
+  }));
+  await server.call("ReportResult", { session_id: "wild", results });
+  await page.goto("/#/sessions/wild");
+  await expect(chart(page, "y along x")).toContainText("off the scale: 1e50");
+  await expect(chart(page, "y along x").getByLabel("result")).toHaveCount(29);
+
+  await openTab(page, "Diagnostics");
+  const suspects = page.getByRole("region", { name: "Results worth a second look" });
+  await suspects.getByRole("row").filter({ hasText: "1e50" }).getByRole("button").click();
+  await page.getByLabel("Leave out of the model").check();
+  await page.getByRole("button", { name: "Save correction" }).click();
+  await expect(chart(page, "Predicted against measured").locator("[aria-label=dot] > *")).toHaveCount(29);
+});
+
 test("vector outputs, open bounds, whole numbers and awkward names", async ({ page, server }) => {
   const session_id = "wave";
   const spec = {

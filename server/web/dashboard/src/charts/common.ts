@@ -45,17 +45,19 @@ export function edgesOf(input: Input, values: number[]) {
   return padded.slice(1).map((next, i) => valueAt(input, (padded[i] + next) / 2));
 }
 
-export const clip = (text: string, length: number) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+/** Cuts from the middle, since names often differ only in their ends. */
+export const clip = (text: string, length: number) =>
+  text.length > length ? `${text.slice(0, length >> 1)}…${text.slice(-((length - 1) >> 1))}` : text;
 
 /** The scale of an input that has `pixels` to spread over. */
-export function inputAxis(input: Input, pixels: number): Plot.ScaleOptions {
+export function inputAxis(input: Input, pixels: number, vertical = false): Plot.ScaleOptions {
   const { levels, labels, log, min, max } = input;
   const scale: Plot.ScaleOptions = { ...axis(titleOf(input)), type: log ? "log" : "linear" };
-  if (!levels) return { ...scale, domain: [min, max], ticks: Math.max(4, pixels / 80) };
+  if (!levels) return { ...scale, domain: [min, max], ticks: Math.max(4, pixels / (vertical ? 50 : 80)) };
   const edges = edgesOf(input, levels);
-  const stride = Math.ceil(levels.length / (pixels / 30));
+  const stride = Math.ceil(levels.length / (pixels / (vertical ? 14 : labels ? 48 : 30)));
   const ticks = levels.filter((_, i) => i % stride === 0);
-  const room = Math.min(14, Math.max(5, Math.floor(pixels / ticks.length / 7)));
+  const room = vertical ? 12 : Math.floor(pixels / ticks.length / 7);
   return {
     ...scale,
     domain: [edges[0], edges[edges.length - 1]],

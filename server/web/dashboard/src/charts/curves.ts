@@ -3,7 +3,7 @@ import * as Plot from "@observablehq/plot";
 import type { Response } from "#json/space";
 import { levelsOf } from "../data/outputs";
 import type { Cell, Marker, Slice } from "../data/slice";
-import { estimate, settingText, titleOf } from "../data/text";
+import { estimate, reading, settingText, titleOf } from "../data/text";
 import { ALERT, axis, frame, inputAxis, isInside, markerMarks, MODEL, marginFor, plot, tip, Z95 } from "./common";
 
 type Prediction = Pick<Cell, "mean" | "stddev">;
@@ -17,18 +17,31 @@ function band<T extends Prediction>(data: T[], x: (item: T) => number) {
   ];
 }
 
-/** One vertical range for all curves, so that their slopes compare. It holds the bands and the results. */
-export function sharedRange(slices: Slice[], markers: Marker[]): [number, number] {
-  const values = [
-    ...slices.flatMap(({ cells, output }) => [...cells.map(lower), ...cells.map(upper), ...levelsOf(output)]),
-    ...markers.map((marker) => marker.value ?? NaN),
-  ].filter(Number.isFinite);
-  const [low, high] = [
-    values.reduce((a, b) => Math.min(a, b), Infinity),
-    values.reduce((a, b) => Math.max(a, b), -Infinity),
-  ];
-  return values.length ? [low, high] : [0, 1];
+const extent = (values: number[]): [number, number] => [Math.min(...values), Math.max(...values)];
+
+/**
+ * One vertical range for all curves, so that their slopes compare. It holds the bands and the results, except wild
+ * ones, which would flatten the rest.
+ */
+export function sharedRange(slices: Slice[], markers: Marker[]) {
+  const results = markers.flatMap((marker) => marker.value ?? []).sort((a, b) => a - b);
+  const middle = results.slice(results.length >> 2, results.length - (results.length >> 2));
+  const bands = slices.flatMap(({ cells, output }) => [...cells.map(lower), ...cells.map(upper), ...levelsOf(output)]);
+  const [low, high] = extent([...bands.filter(Number.isFinite), ...middle]);
+  const reach = 10 * (high - low);
+  return extent([low, high, ...results.filter((value) => value > low - reach && value < high + reach)]);
 }
+
+const offScale = (markers: Marker[], edge: "top" | "bottom") =>
+  Plot.dot(markers, {
+    x: (m: Marker) => m.at[0],
+    frameAnchor: edge,
+    symbol: "triangle",
+    rotate: edge === "top" ? 0 : 180,
+    r: 4.5,
+    fill: ALERT,
+    title: (m: Marker) => `Trial ${m.trial.trial_id} is off the scale: ${reading(Number(m.value))}`,
+  });
 
 export function curve(slice: Slice, markers: Marker[], range: [number, number], width: number) {
   const { space, output, through, along, cells } = slice;
@@ -37,11 +50,13 @@ export function curve(slice: Slice, markers: Marker[], range: [number, number], 
   const allowed = cells.filter((cell) => !Number.isNaN(cell.mean));
   const title = (cell: Cell) =>
     `${input.name}: ${settingText(input, x(cell))}\n${output.name}: ${estimate(cell.mean, cell.stddev)}`;
+  const inside = markers.filter(isInside([input]));
+  const half = Math.min(13, (width - 80) / cells.length / 3);
   // Labels have no order, so no line joins them.
   const prediction = input.labels
     ? [
-        Plot.ruleX(allowed, { x, y1: lower, y2: upper, stroke: MODEL, strokeOpacity: 0.18, strokeWidth: 26 }),
-        Plot.ruleY(allowed, { x1: x, x2: x, y: "mean", inset: -13, stroke: MODEL, strokeWidth: 2.5 }),
+        Plot.ruleX(allowed, { x, y1: lower, y2: upper, stroke: MODEL, strokeOpacity: 0.18, strokeWidth: 2 * half }),
+        Plot.ruleY(allowed, { x1: x, x2: x, y: "mean", inset: -half, stroke: MODEL, strokeWidth: 2.5 }),
       ]
     : band(cells, x);
   return plot({
@@ -58,7 +73,18 @@ export function curve(slice: Slice, markers: Marker[], range: [number, number], 
         : null,
       Plot.ruleY(levelsOf(output), { stroke: ALERT, strokeDasharray: "6 4" }),
       prediction,
-      markerMarks(markers.filter(isInside([input])), { fill: "currentColor", onMap: false }),
+      markerMarks(
+        inside.filter((m) => m.value === undefined || (m.value >= range[0] && m.value <= range[1])),
+        { fill: "currentColor", onMap: false },
+      ),
+      offScale(
+        inside.filter((m) => Number(m.value) > range[1]),
+        "top",
+      ),
+      offScale(
+        inside.filter((m) => Number(m.value) < range[0]),
+        "bottom",
+      ),
       tip(allowed, Plot.pointerX({ x, y: "mean", title })),
     ],
   });

@@ -75,7 +75,7 @@ export function heatMap(slice: Slice, field: Field, markers: Marker[], width: nu
     marginLeft,
     ariaLabel: `${field === "mean" ? "Mean" : "Uncertainty"} of ${output.name} over ${inputs[0].name} and ${inputs[1].name}`,
     x: inputAxis(inputs[0], width - 80),
-    y: inputAxis(inputs[1], 1.5 * height),
+    y: inputAxis(inputs[1], height - 50, true),
     color: {
       type: "linear",
       clamp: true,

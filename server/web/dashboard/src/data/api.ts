@@ -7,7 +7,13 @@ export type Request<M extends Method> = Draft<Parameters<Service[M]>[0]>;
 export type Reply<M extends Method> = { [K in Method]: Awaited<ReturnType<Service[K]>> }[M];
 
 /** A `google.rpc.Code`. */
-export const Code = { NOT_FOUND: 5, FAILED_PRECONDITION: 9, UNAVAILABLE: 14, UNAUTHENTICATED: 16 } as const;
+export const Code = {
+  NOT_FOUND: 5,
+  RESOURCE_EXHAUSTED: 8,
+  FAILED_PRECONDITION: 9,
+  UNAVAILABLE: 14,
+  UNAUTHENTICATED: 16,
+} as const;
 
 export class ApiError extends Error {
   constructor(

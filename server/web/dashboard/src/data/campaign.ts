@@ -72,7 +72,7 @@ export function useCampaign(id: string) {
   const [error, setError] = useState<unknown>(undefined);
   useEffect(() => {
     const mirror = new Mirror(id);
-    return repeat(1000, async (signal) => {
+    return repeat(async (signal) => {
       try {
         await mirror.update(signal, setCampaign);
         setError(undefined);
@@ -80,6 +80,7 @@ export function useCampaign(id: string) {
         if (hasCode(error, Code.NOT_FOUND)) setCampaign(undefined);
         setError(error);
       }
+      return 1000;
     });
   }, [id]);
   return { campaign, error };

@@ -15,19 +15,12 @@ function pause(milliseconds: number) {
   });
 }
 
-/**
- * Repeats `step` while the tab is visible, until the returned function is called. It rests at least as long as a step
- * took, so that watching a large campaign leaves the server time to run it.
- */
-export function repeat(interval: number, step: (signal: AbortSignal) => Promise<void>) {
+/** Repeats `step` while the tab is visible, until the returned function is called. `step` says how long to rest. */
+export function repeat(step: (signal: AbortSignal) => Promise<number>) {
   const abort = new AbortController();
   void (async () => {
     await pause(30); // a dragged slider is superseded before it costs a request
-    while (!abort.signal.aborted) {
-      const start = performance.now();
-      if (!document.hidden) await step(abort.signal);
-      await pause(Math.max(interval, performance.now() - start));
-    }
+    while (!abort.signal.aborted) await pause(document.hidden ? 500 : await step(abort.signal));
   })();
   return () => abort.abort();
 }
@@ -50,20 +43,22 @@ export function useQuery<T>(load: (signal: AbortSignal) => Promise<T>, version?:
   latest.current = version;
   useEffect(() => {
     let answered: string | undefined;
-    return repeat(latest.current === undefined ? 2000 : 150, async (signal) => {
-      const asked = latest.current;
-      if (asked !== undefined && asked === answered) return;
+    return repeat(async (signal) => {
+      const [asked, start] = [latest.current, performance.now()];
       try {
-        const data = await load(signal);
-        if (!signal.aborted) setAnswer({ load, data });
-        answered = asked;
+        if (asked === undefined || asked !== answered) {
+          const data = await load(signal);
+          if (!signal.aborted) setAnswer({ load, data });
+        }
       } catch (error) {
-        if (signal.aborted) return;
-        const passing = hasCode(error, Code.UNAVAILABLE);
-        setAnswer((last) => ({ load, error, data: passing && last.load === load ? last.data : undefined }));
-        if (passing) await pause(1000);
-        else answered = asked;
+        const passing = hasCode(error, Code.UNAVAILABLE) || hasCode(error, Code.RESOURCE_EXHAUSTED);
+        const kept = (last: typeof answer) => (passing && last.load === load ? last.data : undefined);
+        if (!signal.aborted) setAnswer((last) => ({ load, error, data: kept(last) }));
+        if (passing) return 2000;
       }
+      answered = asked;
+      // Resting as long as the answer took leaves the server time to run the campaign.
+      return Math.max(asked === undefined ? 2000 : 150, performance.now() - start);
     });
   }, [load]);
   const stale = answer.load !== load;

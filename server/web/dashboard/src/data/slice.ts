@@ -3,6 +3,7 @@ import type { Trial } from "#json/trial";
 import { call } from "./api";
 import { measured, type Output } from "./outputs";
 import { coordinate, fractionOf, isAllowed, mixtures, move, type Setting, type Space, sweep } from "./space";
+import { count } from "./text";
 
 /** A prediction. Both are NaN where the constraints rule the setting out. */
 export interface Cell {
@@ -21,7 +22,8 @@ export interface Slice {
   cells: Cell[];
 }
 
-const POINTS_PER_AXIS = 61;
+const [CURVE_POINTS, MAP_POINTS] = [121, 61];
+const MOST_CELLS = 20_000;
 
 export function tableOf({ inputs }: Space, settings: Setting[]) {
   return {
@@ -40,7 +42,10 @@ export async function loadSlices(
 ): Promise<Slice[]> {
   const { space, output, through } = cut;
   const slices = directions.map((along) => {
-    const grid = along.map((i) => sweep(space.inputs[i], POINTS_PER_AXIS));
+    const grid = along.map((i) => sweep(space.inputs[i], along.length > 1 ? MAP_POINTS : CURVE_POINTS));
+    if (grid.reduce((cells, values) => cells * values.length, 1) > MOST_CELLS) {
+      throw new Error(`These inputs make more than ${count(MOST_CELLS)} cells, too many for one map. Choose others.`);
+    }
     const nodes = grid.reduce<number[][]>((heads, values) => values.flatMap((v) => heads.map((h) => [...h, v])), [[]]);
     const settings = nodes.map((node) => move(space, through, new Map(along.map((i, k) => [i, node[k]]))));
     return { ...cut, along, grid, cells: settings.map((setting) => ({ setting, mean: NaN, stddev: NaN })) };
@@ -109,8 +114,8 @@ export function markersOf({ space, output, through, along }: Slice, trials: Tria
   });
 }
 
-/** At most `count` items, evenly spread. */
-export const thin = <T>(items: T[], count: number) =>
-  items.length <= count
+/** At most `most` items, evenly spread. */
+export const thin = <T>(items: T[], most: number) =>
+  items.length <= most
     ? items
-    : Array.from({ length: count }, (_, i) => items[Math.round((i * (items.length - 1)) / (count - 1))]);
+    : Array.from({ length: most }, (_, i) => items[Math.round((i * (items.length - 1)) / (most - 1))]);

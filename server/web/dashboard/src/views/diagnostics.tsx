@@ -11,12 +11,17 @@ import { useQuery } from "../data/hooks";
 import { isModelled, type Output } from "../data/outputs";
 import { percent, reading, short } from "../data/text";
 
-function Weights({ campaign: { trials } }: { campaign: Campaign }) {
+function Weights({ campaign: { trials, session } }: { campaign: Campaign }) {
   const weights = useMemo(() => weightsOf(trials), [trials]);
+  const fixed = session.resolved_strategy?.custom?.trade_off?.fixed?.explore_weight;
   const interval = weights.some(({ lower }) => lower !== undefined) ? ", with BHEEM's 95% interval" : "";
   return (
     <Card title="Exploration weight" note={`What each suggestion was chosen with${interval}`}>
-      {weights.length ? (
+      {fixed === 0 || fixed === 1 ? (
+        <Empty title="This strategy follows a single score">
+          <p>One that trades two scores off, such as BHEEM, shows its weight here.</p>
+        </Empty>
+      ) : weights.length ? (
         <Chart draw={(width) => weightCurve(weights, width)} inputs={[weights]} />
       ) : (
         <Empty title="No weights yet">

@@ -13,7 +13,7 @@ import { TrialsView } from "./trials";
 function Heading({ campaign: { session, trials, loading }, live }: { campaign: Campaign; live: boolean }) {
   const { spec, counts } = session;
   const tallies = [
-    ["results", counts?.completed],
+    [counts?.completed === "1" ? "result" : "results", counts?.completed],
     ["pending", counts?.pending],
     ["infeasible", Number(counts?.infeasible) || undefined],
     ["budget", spec?.budget],
