@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "analysis/analysis.h"
+#include "analysis/feasibility.h"
 #include "analysis/responses.h"
-#include "numeric/spaced.h"
 
 namespace sonde {
 namespace {
@@ -16,7 +16,6 @@ constexpr double kWantedInSpec = 0.95;
 
 // Compared in this order.
 struct Merit {
-  bool runnable = false;
   double log_in_spec = 0;  // counted up to what is wanted, if there is an objective
   double objective = 0;
   auto operator<=>(const Merit&) const = default;
@@ -31,15 +30,7 @@ struct Contender {
 class Judge {
  public:
   Judge(const Campaign& campaign, const Posterior& posterior)
-      : campaign_(campaign), posterior_(posterior), limited_(LimitedOutputs(campaign.outputs, posterior)) {
-    if (campaign.infeasible.rows() == 0) return;
-    const Index thinning = 1 + (campaign.infeasible.rows() + campaign.settings.rows()) / 2000;
-    const auto thinned = [&](const Matrix& all) {
-      return campaign.space.Quantiles(Rows(all, Spaced(all.rows(), 1 + all.rows() / thinning)));
-    };
-    failed_ = thinned(campaign.infeasible);
-    ran_ = thinned(campaign.settings);
-  }
+      : campaign_(campaign), posterior_(posterior), limited_(LimitedOutputs(campaign.outputs, posterior)) {}
 
   // The `count` best of `settings`, best first.
   std::vector<Contender> Best(const Matrix& settings, Index count) const {
@@ -74,16 +65,6 @@ class Judge {
     return LogInSpec(campaign_.outputs, limited_, posterior_.Predict(x, campaign_.work, limited_));
   }
 
-  // A setting is taken to be runnable if the nearest one that was tried was.
-  Vector Clearance(const Matrix& settings) const {
-    if (failed_.rows() == 0) return Vector::Ones(settings.rows());
-    const Matrix quantiles = campaign_.space.Quantiles(settings);
-    const auto nearest = [&](const Matrix& tried) -> Vector {
-      return campaign_.space.SquaredDistances(quantiles, tried).rowwise().minCoeff();
-    };
-    return nearest(failed_) - nearest(ran_);
-  }
-
   std::vector<Merit> Merits(const Matrix& settings) const {
     const Matrix x = campaign_.space.Encode(settings);
     Vector in_spec = InSpec(x);
@@ -92,21 +73,18 @@ class Judge {
       objective = campaign_.outputs[*output].direction * posterior_.Mean(x, campaign_.work, {*output});
       in_spec = in_spec.cwiseMin(std::log(kWantedInSpec));
     }
-    const Vector clearance = Clearance(settings);
     std::vector<Merit> merits(x.rows());
-    for (Index i = 0; i < x.rows(); ++i) merits[i] = {clearance[i] >= 0, in_spec[i], Finite(objective[i])};
+    for (Index i = 0; i < x.rows(); ++i) merits[i] = {in_spec[i], Finite(objective[i])};
     return merits;
   }
 
   const Campaign& campaign_;
   const Posterior& posterior_;
   Indices limited_;
-  Matrix failed_;  // quantiles
-  Matrix ran_;
 };
 
 // Random local search with a step that shrinks as it fails. Steps, labels and constraints rule out gradients.
-Contender Refine(const Judge& judge, const Space& space, Contender best, Rng& rng) {
+Contender Refine(const Judge& judge, const Feasibility& feasibility, const Space& space, Contender best, Rng& rng) {
   constexpr Index kTrials = 64;
   const Index d = space.dimension();
   double radius = 0.2;
@@ -121,7 +99,7 @@ Contender Refine(const Judge& judge, const Space& space, Contender best, Rng& rn
         if (labels == 0 && rng.Uniform() < share) x(i, j) += length * rng.Normal();
       }
     }
-    const std::vector<Contender> found = judge.Best(space.Snap(space.Decode(x), rng), 1);
+    const std::vector<Contender> found = judge.Best(feasibility.Keep(space.Snap(space.Decode(x), rng), 0), 1);
     if (!found.empty() && found[0].merit > best.merit) {
       best = found[0];
     } else {
@@ -131,16 +109,15 @@ Contender Refine(const Judge& judge, const Space& space, Contender best, Rng& rn
   return best;
 }
 
-std::optional<Contender> BestAnywhere(const Judge& judge, const Space& space, const Matrix& best_measured, Rng& rng) {
+std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& feasibility, const Space& space,
+                                      const Matrix& best_measured, Rng& rng) {
   const std::optional<Matrix> all = space.pool().rows() > 0 ? space.pool() : space.Enumerate(20'000);
-  std::vector<Contender> starts =
-      all ? judge.Best(*all, 1)
-          : judge.Best(
-                Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng), space.Snap(best_measured, rng)), 6);
+  const Matrix candidates =
+      all ? *all : Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng), space.Snap(best_measured, rng));
+  std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1), 6);
   if (starts.empty()) return std::nullopt;
-  if (!all) {
-    for (Contender& start : starts) start = Refine(judge, space, start, rng);
-  }
+  if (all) return starts[0];
+  for (Contender& start : starts) start = Refine(judge, feasibility, space, start, rng);
   return *std::ranges::max_element(starts, {}, &Contender::merit);
 }
 
@@ -186,7 +163,7 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
     reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[measured.row]));
   }
   Rng rng = campaign.Stream("best");
-  if (const auto predicted = BestAnywhere(judge, space, best_measured, rng)) {
+  if (const auto predicted = BestAnywhere(judge, Feasibility(campaign), space, best_measured, rng)) {
     judge.Write(predicted->setting, *reply.mutable_predicted());
     if (reply.has_measured() && predicted->setting == best_measured) {
       reply.mutable_predicted()->set_trial_id(reply.measured().trial_id());

@@ -25,19 +25,25 @@ double RootMeanSquare(const Vector& values) { return Finite(values.stableNorm() 
 // Fills in one response's diagnostics from its results.
 class Examination {
  public:
-  Examination(const Campaign& campaign, const Prediction& left_out, Index output, Diagnostics& reply)
+  Examination(const Campaign& campaign, const Vector& settings, const Prediction& left_out, Index output,
+              Diagnostics& reply)
       : campaign_(campaign), reply_(reply) {
     for (Index i = 0; i < campaign.data->y.rows(); ++i) {
       if (!std::isnan(campaign.data->y(i, output))) rows_.push_back(i);
     }
-    const auto pick = [&](const Matrix& all) -> Vector { return Rows(all.col(output), rows_); };
-    record_ = {pick(campaign.data->y), pick(left_out.mean).unaryExpr(&Finite),
-               pick(left_out.variance).unaryExpr(&Finite).cwiseMax(1e-300), pick(campaign.predicted)};
+    const auto pick = [&](const Matrix& all) -> Vector {
+      return all.size() == 0 ? Matrix::Constant(std::ssize(rows_), 1, kAbsent) : Rows(all.col(output), rows_);
+    };
+    record_ = {.settings = Rows(settings, rows_),
+               .measured = pick(campaign.data->y),
+               .error_bars = pick(campaign.data->stddev),
+               .left_out = pick(left_out.mean).unaryExpr(&Finite),
+               .left_out_variance = pick(left_out.variance).unaryExpr(&Finite).cwiseMax(1e-300),
+               .foreseen = pick(campaign.predicted)};
     errors_ = record_.measured - record_.left_out;
     scores_ = errors_.cwiseQuotient(record_.left_out_variance.cwiseSqrt()).unaryExpr(&Finite);
   }
 
-  const Record& record() const { return record_; }
   bool varies() const { return record_.measured.maxCoeff() > record_.measured.minCoeff(); }
 
   void Summarise() {
@@ -86,6 +92,32 @@ class Examination {
     }
   }
 
+  void BoundError(double model_variance, double noise) {
+    // With under three results along each axis, ripples look like noise. To a polynomial, so does all that it misses.
+    const bool dense = rows_.size() >= std::pow(3, campaign_.space.dimension());
+    const bool flexible = !campaign_.strategy.custom().surrogate().has_polynomial_chaos();
+    bound_ = BoundMapError(record_, {model_variance, noise, dense && flexible});
+    reply_.set_noise_stddev(Finite(std::sqrt(noise)));
+    reply_.set_estimated_error(Finite(std::sqrt(model_variance)));
+    reply_.set_error_bound(Finite(bound_.value));
+  }
+
+  // What stands between the response and its target, or empty. Call BoundError first.
+  std::string Shortfall(double target) const {
+    const std::string name = Quote(reply_.name());
+    if (const Index needed = ResultsNeededToStop(campaign_.space.dimension()); std::ssize(rows_) < needed) {
+      return absl::StrFormat("%s has %d of the %d results that it takes to judge its error.", name, rows_.size(),
+                             needed);
+    }
+    if (!varies())
+      return absl::StrCat("every result of ", name, " is the same, so there is no telling what is missed.");
+    if (bound_.value <= target) return "";
+    return absl::StrFormat(
+        "the error of %s is about %.3g and may be %.3g, against a target of %.3g.%s", name, reply_.estimated_error(),
+        reply_.error_bound(), target,
+        bound_.doubted_noise > target ? " Five or more replicates would show how much is only noise." : "");
+  }
+
   // Each point of the curve is the error over the latest quarter of the predictions, or at least five.
   void TraceLearning() {
     Indices foreseen;
@@ -108,20 +140,8 @@ class Examination {
   Record record_;
   Vector errors_;
   Vector scores_;
+  ErrorBound bound_;
 };
-
-// What stands between one response and its target, or empty.
-std::string Shortfall(const Output& output, const Diagnostics& found, bool varies, Index parameters) {
-  const std::string name = Quote(output.name);
-  if (const Index needed = ResultsNeededToStop(parameters); static_cast<Index>(found.result_count()) < needed) {
-    return absl::StrFormat("%s has %d of the %d results that it takes to judge its error.", name, found.result_count(),
-                           needed);
-  }
-  if (!varies) return absl::StrCat("every result of ", name, " is the same, so there is no telling what is missed.");
-  if (found.error_bound() <= output.target_error) return "";
-  return absl::StrFormat("the error of %s is about %.3g and may be %.3g, against a target of %.3g.", name,
-                         found.estimated_error(), found.error_bound(), output.target_error);
-}
 
 // `shortfalls` has one entry for each response with a target.
 void Advise(std::vector<std::string> shortfalls, v1::GetDiagnosticsResponse& reply) {
@@ -164,6 +184,7 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
   const Matrix effects =
       EffectsOnMean(*posterior, outputs, draws.First(space.dimension() > 16 ? 64 : 256), campaign.work).total;
   const Prediction left_out = posterior->LeaveOneOut();
+  const Vector settings = campaign.data->x.lazyProduct(rng.Uniform(space.dimension(), 1));
 
   v1::GetDiagnosticsResponse reply;
   std::vector<std::string> shortfalls;
@@ -172,15 +193,12 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
     const Output& output = campaign.outputs[outputs[k]];
     Diagnostics found;
     found.set_name(output.name);
-    found.set_noise_stddev(Finite(std::sqrt(posterior->noise()[outputs[k]])));
-    Examination examination(campaign, left_out, outputs[k], found);
+    Examination examination(campaign, settings, left_out, outputs[k], found);
     examination.Summarise();
     examination.FindSuspects();
     examination.Plot(std::min(kMostPlotted, kMostPlottedInAll / std::ssize(outputs)));
     examination.TraceLearning();
-    const MapError error = EstimateMapError(examination.record(), model_variance[k], posterior->noise()[outputs[k]]);
-    found.set_estimated_error(Finite(error.estimate));
-    found.set_error_bound(Finite(error.bound));
+    examination.BoundError(model_variance[k], posterior->noise()[outputs[k]]);
     for (Index j = 0; j < space.dimension(); ++j) {
       const double sum = effects.row(k).sum();
       (*found.mutable_importance())[space.parameter(j).name()] =
@@ -189,9 +207,7 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
     for (const Block::Part& part : posterior->block_of(outputs[k]).parts) {
       (*found.mutable_members())[part.name] += part.weight;
     }
-    if (!std::isnan(output.target_error)) {
-      shortfalls.push_back(Shortfall(output, found, examination.varies(), space.dimension()));
-    }
+    if (!std::isnan(output.target_error)) shortfalls.push_back(examination.Shortfall(output.target_error));
     if (std::ranges::binary_search(asked, outputs[k])) *reply.add_responses() = std::move(found);
   }
   for (Index k = 0; k < campaign.outputs.size(); ++k) {

@@ -2,17 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
 
 namespace sonde {
+namespace {
 
-MapError EstimateMapError(const Record& record, double model_variance, double noise_variance) {
+constexpr double kClaimMargin = 1.75;
+constexpr double kSeenMargin = 1.25;
+constexpr Index kLeastReplicates = 5;
+
+// The noise variance that needs no model: that between replicates, or else that of the error bars.
+double ProvenNoise(const Record& record) {
+  absl::flat_hash_map<double, double> latest;
+  double squares = 0;
+  Index replicates = 0;
+  for (Index i = 0; i < record.measured.size(); ++i) {
+    const auto [earlier, first] = latest.try_emplace(record.settings[i], record.measured[i]);
+    squares += std::pow(record.measured[i] - std::exchange(earlier->second, record.measured[i]), 2) / 2;
+    replicates += first ? 0 : 1;
+  }
+  if (replicates >= kLeastReplicates) return squares / replicates;
+  return record.error_bars.unaryExpr([](double bar) { return std::isnan(bar) ? 0 : bar * bar; }).mean();
+}
+
+}  // namespace
+
+ErrorBound BoundMapError(const Record& record, const Claim& claim) {
   const Index count = record.measured.size();
   const Index recent = std::min(count, std::max<Index>(10, count / 4));
   const Vector predicted = record.foreseen.array().isNaN().select(record.left_out, record.foreseen);
-  const double seen = (record.measured - predicted).tail(recent).squaredNorm() / recent;
-  return {std::sqrt(model_variance), 1.5 * std::sqrt(std::max(model_variance, seen - noise_variance))};
+  const double seen = (record.measured - predicted).tail(recent).squaredNorm() / recent - claim.noise;
+  const double doubted = claim.resolves_detail ? 0 : std::max(0.0, claim.noise - ProvenNoise(record));
+  const double variance = std::max(kClaimMargin * kClaimMargin * claim.variance, kSeenMargin * kSeenMargin * seen);
+  const double bound = std::sqrt(variance + doubted);
+  return {std::isnan(bound) ? kInfinity : bound, std::sqrt(doubted)};
 }
-
-Index ResultsNeededToStop(Index parameters) { return 20 + 2 * parameters; }
 
 }  // namespace sonde

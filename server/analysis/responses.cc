@@ -2,25 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+
+#include "numeric/normal.h"
 
 namespace sonde {
-namespace {
-
-// ln P(Z > z). Past the reach of erfc, the tail's leading term is close enough.
-double LogUpperTail(double z) {
-  if (z < 30) return std::log(0.5 * std::erfc(z / std::numbers::sqrt2));
-  return -0.5 * z * z - std::log(z * std::sqrt(2 * std::numbers::pi));
-}
-
-// ln P(low < Z < high), from the nearer tail so that nothing cancels.
-double LogBetween(double low, double high) {
-  if (low < -high) return LogBetween(-high, -low);
-  const double outer = LogUpperTail(low);
-  return outer + std::log(std::max(-std::expm1(LogUpperTail(high) - outer), 1e-300));
-}
-
-}  // namespace
 
 absl::StatusOr<Indices> MeasuredOutputs(const Campaign& campaign,
                                         const google::protobuf::RepeatedPtrField<std::string>& names) {
@@ -57,11 +42,11 @@ Vector LogInSpec(const Outputs& outputs, const Indices& limited, const Predictio
     for (Index i = 0; i < sum.size(); ++i) {
       const double mean = Finite(prediction.mean(i, k));
       const double stddev = std::sqrt(std::max(Finite(prediction.variance(i, k)), 1e-300));
-      sum[i] += LogBetween(std::clamp((output.min - mean) / stddev, -kFar, kFar),
-                           std::clamp((output.max - mean) / stddev, -kFar, kFar));
+      sum[i] += LogNormalBetween(std::clamp((output.min - mean) / stddev, -kFar, kFar),
+                                 std::clamp((output.max - mean) / stddev, -kFar, kFar));
     }
   }
-  return sum;
+  return sum.cwiseMax(-kFar * kFar);
 }
 
 double Finite(double value) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "analysis/gaussian_mixture.h"
+#include "numeric/normal.h"
 #include "numeric/spaced.h"
 
 namespace sonde {
@@ -49,7 +49,7 @@ class Chart {
   }
 
   Matrix Settings(const Matrix& positions, Rng& rng) const {
-    const auto unit = [](double z) { return std::clamp(0.5 * std::erfc(-z / std::numbers::sqrt2), 1e-15, 1 - 1e-15); };
+    const auto unit = [](double z) { return std::clamp(NormalBelow(z), 1e-15, 1 - 1e-15); };
     return constrained_ ? positions : space_.Draw(positions.unaryExpr(unit), rng);
   }
 

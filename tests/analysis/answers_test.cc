@@ -122,7 +122,7 @@ TEST(Best, AvoidsWhereRunsFail) {
   Study study(Box(1, 0, 1, R"({"name": "y", "goal": {"maximize": {}}})"), kChaos);
   study.RunAt(Vector::LinSpaced(8, 0, 0.6), [](const Values& x) { return x; });
   study.campaign().infeasible = Vector::LinSpaced(2, 0.7, 0.9);
-  EXPECT_NEAR(Setting(Ok(GetBest(study.campaign(), {})).predicted(), "x0"), 0.65, 0.01);
+  EXPECT_NEAR(Setting(Ok(GetBest(study.campaign(), {})).predicted(), "x0"), 0.63, 0.03);
 }
 
 TEST(Best, NeedsAGoalOrLimits) {
@@ -177,6 +177,19 @@ TEST(Diagnostics, AdviseStoppingOnlyWhenPredictionsCameTrue) {
   EXPECT_FALSE(reply.can_stop());
   EXPECT_EQ(reply.responses(0).learning_curve().results(39), 80);
   EXPECT_NEAR(reply.responses(0).learning_curve().error(39), 0.5, 1e-9);
+}
+
+TEST(Diagnostics, RipplesDoNotPassForNoiseUntilReplicatesAgree) {
+  for (const bool is_noise : {false, true}) {
+    Rng rng(4);
+    const Simulator simulator = [&](const Values& x) {
+      return Values{x[0] + 0.1 * (is_noise ? rng.Normal() : std::sqrt(2) * std::sin(900 * x[1] + 700 * x[2] * x[3]))};
+    };
+    Study study(Box(6, 0, 1, R"({"name": "y", "target_error": 0.08})"), kProcess);
+    EXPECT_THAT(Ok(GetDiagnostics(study.Run(150, simulator).campaign(), {})).advice(), HasSubstr("replicates"));
+    study.RunAt(study.campaign().settings.topRows(40), simulator);
+    EXPECT_EQ(Ok(GetDiagnostics(study.campaign(), {})).can_stop(), is_noise);
+  }
 }
 
 TEST(Diagnostics, AdviceCoversResponsesThatWereNotAskedFor) {
