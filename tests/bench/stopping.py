@@ -44,7 +44,9 @@ def trace(server: Server, campaign: Campaign, seed: int, strategy: dict | None) 
         learner.tell(point, campaign.measure(point))
         reply = server.send("GetDiagnostics", server.request("GetDiagnostics", session_id=learner.session_id))
         bound = reply.responses[0].error_bound / spread if reply.can_stop else np.inf
-        rows.append((campaign.error(learner.predict(campaign.test)[0]), reply.responses[0].estimated_error / spread, bound))
+        rows.append(
+            (campaign.error(learner.predict(campaign.test)[0]), reply.responses[0].estimated_error / spread, bound)
+        )
     return Trace(*np.array(rows).T)
 
 
