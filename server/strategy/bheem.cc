@@ -124,11 +124,18 @@ class Chain {
     return true;
   }
 
+  // The shapes jump too, since those that suit one end would hold η there.
   void JumpFromPrior() {
     BitSource bits{rng_};
-    const double a = std::gamma_distribution<double>(alpha_.value)(bits);
-    const double b = std::gamma_distribution<double>(beta_.value)(bits);
-    if (a > 0 && b > 0 && Passes(a / (a + b))) eta_ = {a / (a + b), std::log(a / (a + b)), std::log(b / (a + b))};
+    const Shape alpha = DrawShape();
+    const Shape beta = DrawShape();
+    const double a = std::gamma_distribution<double>(alpha.value)(bits);
+    const double b = std::gamma_distribution<double>(beta.value)(bits);
+    if (a == 0 || b == 0 || !Passes(a / (a + b))) return;
+    alpha_ = alpha;
+    beta_ = beta;
+    log_gamma_sum_ = LogGamma(alpha.value + beta.value);
+    eta_ = {a / (a + b), std::log(a / (a + b)), std::log(b / (a + b))};
   }
 
   const v1::TradeOff::Bheem& options_;

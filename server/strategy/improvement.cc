@@ -95,8 +95,10 @@ class Improvement : public Score {
     if (variance_[point] > kLeastVariance) {
       if (drawn_ == loadings_.cols()) loadings_.conservativeResize(Eigen::NoChange, 2 * drawn_ + 1);
       const auto earlier = loadings_.leftCols(drawn_);
-      const Vector covariance =
-          view_->Covariance(output_, point) * (unit_ * unit_) - earlier * earlier.row(point).transpose();
+      // An ensemble's covariances are approximate, so they are scaled to agree with its variance at the point.
+      Vector covariance = view_->Covariance(output_, point);
+      covariance *= view_->candidates().variance(point, output_) * unit_ * unit_ / std::max(covariance[point], 1e-300);
+      covariance -= earlier * earlier.row(point).transpose();
       // Rounding must not explain more than a point's variance.
       const Vector most = variance_.cwiseMax(0).cwiseSqrt();
       const Vector loading = (covariance / most[point]).cwiseMin(most).cwiseMax(-most);

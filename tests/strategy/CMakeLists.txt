@@ -1,0 +1,1 @@
+sonde_test(strategy sonde_strategy)
