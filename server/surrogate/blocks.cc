@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "surrogate/race.h"
+
 namespace sonde {
 namespace {
 
@@ -13,9 +15,9 @@ double Median(std::vector<double> values) {
   return *middle;
 }
 
-// The rows of an output that have a usable value. A few values are wild if they are at least 10,000 times as far
-// from the median as any other. The gap must be wider still where the others span many decades themselves, as they
-// do around a narrow peak.
+// The rows of an output that have a usable value. A few values are wild if a wide gap parts them from all others, by
+// distance from the median. Among few results, only a gap that no narrow peak could explain will do, and the ensemble
+// weighs the rest. It must be wider still where the others span many decades themselves, as they do around a peak.
 Indices UsableRows(const Eigen::Ref<const Vector>& y) {
   Indices rows;
   std::vector<double> sample;
@@ -30,15 +32,17 @@ Indices UsableRows(const Eigen::Ref<const Vector>& y) {
   for (double& value : sample) value = std::abs(value - centre);
   const double typical = Median(sample);
   const auto distance = [&](Index row) { return std::abs(y[row] - centre); };
-  if (std::ranges::none_of(rows, [&](Index row) { return distance(row) > 1e4 * typical; })) return rows;
+  const bool many = std::ssize(rows) > kMostRowsWithSlips;
+  const double gap = many ? 15 : 1e4;
+  if (std::ranges::none_of(rows, [&](Index row) { return distance(row) > gap * typical; })) return rows;
 
   std::vector<double> farthest(rows.size());
   std::ranges::transform(rows, farthest.begin(), distance);
-  const Index most = std::max<Index>(1, std::ssize(rows) / 10);
+  const Index most = std::max<Index>(1, std::ssize(rows) / (many ? 500 : 10));
   std::partial_sort(farthest.begin(), farthest.begin() + most + 1, farthest.end(), std::greater());
   for (Index k = most; k > 0; --k) {
     const double tame = farthest[k];
-    if (tame > 0 && farthest[k - 1] > tame * std::clamp(std::pow(tame / typical, 2), 1e4, 1e15)) {
+    if (tame > 0 && farthest[k - 1] > tame * std::clamp(std::pow(tame / typical, 2), gap, 1e15)) {
       std::erase_if(rows, [&](Index row) { return distance(row) > tame; });
       break;
     }

@@ -5,8 +5,8 @@ namespace {
 
 constexpr Index kExactRows = 2000;
 constexpr Index kInducingPoints = 512;
-constexpr Index kInducingCells = 52'000'000;  // results × inducing points, which bounds the memory
-constexpr Index kLeafRows = 400;
+constexpr Index kInducingCells = 38'000'000;  // results × inducing points, which bounds the memory
+constexpr Index kLeafRows = 320;
 
 }  // namespace
 

@@ -10,7 +10,6 @@ namespace {
 
 constexpr Index kScoutRows = 100;
 constexpr Index kGroups = 3;
-constexpr Index kMostRowsWithSlips = 1000;
 
 // A slip gets an error bar so wide that it teaches nothing.
 constexpr double kSlipStddev = 1e3;

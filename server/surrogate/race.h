@@ -7,6 +7,8 @@ namespace sonde {
 
 // A model this many nats behind the best can earn no weight before the next tune.
 inline constexpr double kContention = 25;
+// Beyond this, tunes are too far apart to catch slips.
+inline constexpr Index kMostRowsWithSlips = 1000;
 
 // One model's tuned state.
 struct Runner {

@@ -9,6 +9,7 @@ Suite means are geometric, and each ratio is floored at 0.2 first, so that no on
 import argparse
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -18,7 +19,6 @@ from scipy.stats import gmean
 
 from problems import SUITES, Campaign, published
 from service import Server, Sonde
-
 
 
 def replay(learner, campaign: Campaign) -> tuple[float, float, float]:
@@ -35,7 +35,7 @@ def replay(learner, campaign: Campaign) -> tuple[float, float, float]:
 
 def average(problem, make_learner, seeds: int) -> dict[str, float]:
     campaigns = [problem.campaign(seed) for seed in range(seeds)]
-    half, full, cover = zip(*(replay(make_learner(c, seed), c) for seed, c in enumerate(campaigns)))
+    half, full, cover = zip(*(replay(make_learner(c, seed), c) for seed, c in enumerate(campaigns)), strict=True)
     return {"half": round(gmean(half), 6), "full": round(gmean(full), 6), "cover": round(np.mean(cover), 3)}
 
 
@@ -43,7 +43,7 @@ def measure_peers(problems: dict, seeds: int) -> dict:
     from peers import PEERS, Peer
 
     return {
-        name: {peer: average(problem, lambda c, seed: Peer(peer, c, seed), seeds) for peer in PEERS}
+        name: {peer: average(problem, partial(Peer, peer), seeds) for peer in PEERS}
         for name, problem in problems.items()
     }
 

@@ -11,7 +11,6 @@ from science import SCIENCE
 from scipy.stats import qmc
 
 
-
 @dataclass
 class Campaign:
     """One seeded run of a problem: what a learner may know, and how it is judged."""
@@ -48,7 +47,7 @@ class Box:
             assert np.all((low <= x) & (x <= high)), f"suggestion out of bounds: {point}"
             return float(self.function(*x[:, None])[0] + sigma * rng.standard_normal())
 
-        parameters = [{"name": n, "continuous": {"min": a, "max": b}} for n, a, b in zip(names, low, high)]
+        parameters = [{"name": n, "continuous": {"min": a, "max": b}} for n, a, b in zip(names, low, high, strict=True)]
         return Campaign(parameters, None, self.budget, measure, pd.DataFrame(test, columns=names), truth)
 
 

@@ -1,7 +1,7 @@
 """Textbook responses from physics, chemistry and engineering, as (function, bounds, budget)."""
 
 import numpy as np
-from numpy import cos, exp, log, log10, pi, sin, sqrt
+from numpy import cos, exp, log, log10, pi, sqrt
 
 
 def titration(volume):

@@ -45,6 +45,15 @@ TEST(Fitter, ErrorKeepsFallingWhereTheApproximationTakesOver) {
   EXPECT_LT(error(5000), 0.85 * exact);
 }
 
+TEST(Fitter, AGlitchInALongScanSparesTheRest) {
+  Data data = Sample(Waves, 1300, 2, 0.02);
+  const double clean = Error(*Memory().Fit(data, kSingle), Waves);
+  data.y(600) += 70;  // a hundred times the response's spread
+  const auto posterior = Memory().Fit(data, kSingle);
+  EXPECT_LT(Error(*posterior, Waves), 1.2 * clean);
+  EXPECT_NEAR(posterior->LeaveOneOut().mean(600), Waves(data.x.row(600)), 0.02);
+}
+
 TEST(Ensemble, FindsStructureThatOneProcessMisses) {
   struct Case {
     const char* name;
