@@ -216,10 +216,10 @@ TEST_F(Spreadsheet, ARunSheetWithoutItsIdsStillClosesItsTrials) {
 
 TEST_F(Spreadsheet, ARunSheetThatContradictsItselfIsRefused) {
   const std::string id = RunSheet(1)[1][kId];
-  for (const auto& [rows, problem] : {std::pair(id + ",1,\n" + id + ",2,\n", "row 3: an earlier row is trial"),
-                                      {id + ",1,infeasible\n", "row 2: it has a value, and is marked"},
-                                      {id + ",1,\nB7,1,\n", "row 3: the session has no trial \"B7\""}}) {
-    Save("plate.csv", "trial_id,yield,trial_state\n" + rows);
+  for (const auto& [rows, problem] : {std::pair<std::string, std::string>("$0,1,\n$0,2,\n", "row 3: an earlier row is"),
+                                      {"$0,1,infeasible\n", "row 2: it has a value, and is marked"},
+                                      {"$0,1,\nB7,1,\n", "row 3: the session has no trial \"B7\""}}) {
+    Save("plate.csv", "trial_id,yield,trial_state\n" + absl::Substitute(rows, id));
     EXPECT_THAT(Refusal({"import", "lab", "plate.csv"}), HasSubstr(problem));
   }
   EXPECT_THAT(Contents(), ElementsAre(HasSubstr("- - PENDING")));
