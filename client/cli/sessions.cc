@@ -69,6 +69,16 @@ absl::StatusOr<v1::ListTrialsResponse> AllTrials(const Client& client, v1::ListT
   return all;
 }
 
+absl::StatusOr<std::string> FullTrialId(const Client& client, const std::string& session_id, const std::string& word) {
+  if (word.empty() || !std::ranges::all_of(word, absl::ascii_isdigit)) return word;
+  v1::ListTrialsRequest request;
+  request.set_session_id(session_id);
+  SONDE_ASSIGN_OR_RETURN(const v1::ListTrialsResponse all, AllTrials(client, request));
+  const auto trial =
+      std::ranges::find_if(all.trials(), [&](const v1::Trial& t) { return t.trial_id().starts_with(word + "-"); });
+  return trial == all.trials().end() ? word : trial->trial_id();
+}
+
 std::string StateName(const v1::Trial& trial) { return absl::AsciiStrToLower(v1::Trial::State_Name(trial.state())); }
 
 Row TrialTitles(const v1::SessionSpec& spec, bool suggestions) {

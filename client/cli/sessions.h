@@ -14,6 +14,9 @@ absl::StatusOr<v1::Session> GetSession(const Client& client, const std::string& 
 // All pages as one.
 absl::StatusOr<v1::ListTrialsResponse> AllTrials(const Client& client, v1::ListTrialsRequest request);
 
+// Lets people type the number that starts a trial's id, as 17 for 17-kqzvbnxt. Any other word is returned as it is.
+absl::StatusOr<std::string> FullTrialId(const Client& client, const std::string& session_id, const std::string& word);
+
 // "pending", "completed" and so on.
 std::string StateName(const v1::Trial& trial);
 

@@ -132,11 +132,14 @@ class ResultArguments {
   }
 
   // A first word without "=" is the trial's id.
-  absl::StatusOr<v1::Result> Parse(const v1::SessionSpec& spec) const {
+  absl::StatusOr<v1::Result> Parse(const Client& client, const v1::Session& session) const {
+    const v1::SessionSpec& spec = session.spec();
     if (infeasible_ && failed_) return absl::InvalidArgumentError("give --infeasible or --failed, not both");
     const bool has_id = !words_.empty() && words_.front().find('=') == std::string::npos;
     SONDE_ASSIGN_OR_RETURN(v1::Result result, ParseResultWords(spec, {words_.begin() + has_id, words_.end()}));
-    if (has_id) result.set_trial_id(words_.front());
+    if (has_id) {
+      SONDE_ASSIGN_OR_RETURN(*result.mutable_trial_id(), FullTrialId(client, session.session_id(), words_.front()));
+    }
     SONDE_ASSIGN_OR_RETURN(const Assignments stddevs, ParseAssignments(stddevs_, NamesOf(spec.responses())));
     for (const auto& [name, text] : stddevs) {
       SONDE_ASSIGN_OR_RETURN((*result.mutable_stddevs())[name], RequireNumber("the stddev of " + name, text));
@@ -170,11 +173,12 @@ void PrintTrials(const v1::Session& session, const Trials& trials) {
 
 class Report : public Command {
   Usage Describe() override {
-    return result_.AddTo({"report",
-                          "Report an experiment's result",
-                          {{"SESSION", &session_, "Its id"},
-                           {"--request-id ID", &request_id_, "Reporting again with the same id changes nothing"}},
-                          R"(VALUES start with the trial's id, unless the experiment was never suggested:
+    return result_.AddTo(
+        {"report",
+         "Report an experiment's result",
+         {{"SESSION", &session_, "Its id"},
+          {"--request-id ID", &request_id_, "Reporting again with the same id changes nothing"}},
+         R"(VALUES start with the trial's id, or only its number, unless the experiment was never suggested:
 
   sonde report anneal 7 hardness=61.2
   sonde report anneal 8 hardness=58 kelvin=515       it really ran at 515
@@ -191,7 +195,7 @@ class Report : public Command {
     v1::ReportResultRequest request;
     request.set_session_id(session_);
     request.set_request_id(request_id_);
-    SONDE_ASSIGN_OR_RETURN(*request.add_results(), result_.Parse(session.spec()));
+    SONDE_ASSIGN_OR_RETURN(*request.add_results(), result_.Parse(client, session));
     if (!result_.reason().empty() && !request.results(0).has_failure()) {
       return absl::InvalidArgumentError("--reason goes with --infeasible or --failed; --meta keeps other notes");
     }
@@ -223,11 +227,11 @@ class Amend : public Command {
     SONDE_ASSIGN_OR_RETURN(const v1::Session session, GetSession(client, session_));
     v1::AmendTrialRequest request;
     request.set_session_id(session_);
-    SONDE_ASSIGN_OR_RETURN(*request.mutable_result(), result_.Parse(session.spec()));
+    SONDE_ASSIGN_OR_RETURN(*request.mutable_result(), result_.Parse(client, session));
     if (!request.result().trial_id().empty()) {
       return absl::InvalidArgumentError(Quote(request.result().trial_id()) + " must have the form NAME=VALUE");
     }
-    request.mutable_result()->set_trial_id(trial_);
+    SONDE_ASSIGN_OR_RETURN(*request.mutable_result()->mutable_trial_id(), FullTrialId(client, session_, trial_));
     request.set_reason(result_.reason());
     if (exclude_ || restore_) request.set_excluded(exclude_);
     SONDE_ASSIGN_OR_RETURN(const v1::Trial trial, client.AmendTrial(request));
@@ -252,7 +256,9 @@ class Abandon : public Command {
     SONDE_ASSIGN_OR_RETURN(const Client client, context.Connect());
     v1::AbandonTrialsRequest request;
     request.set_session_id(session_);
-    request.mutable_trial_ids()->Add(trials_.begin(), trials_.end());
+    for (const std::string& trial : trials_) {
+      SONDE_ASSIGN_OR_RETURN(*request.add_trial_ids(), FullTrialId(client, session_, trial));
+    }
     request.set_reason(reason_);
     SONDE_ASSIGN_OR_RETURN(const v1::AbandonTrialsResponse reply, client.AbandonTrials(request));
     return context.Print(reply, [&] { PrintLine("Abandoned " + Count(reply.trials_size(), "trial") + "."); });
@@ -308,7 +314,7 @@ class History : public Command {
     SONDE_ASSIGN_OR_RETURN(const v1::Session session, GetSession(client, session_));
     v1::GetTrialHistoryRequest request;
     request.set_session_id(session_);
-    request.set_trial_id(trial_);
+    SONDE_ASSIGN_OR_RETURN(*request.mutable_trial_id(), FullTrialId(client, session_, trial_));
     SONDE_ASSIGN_OR_RETURN(const v1::GetTrialHistoryResponse reply, client.GetTrialHistory(request));
     return context.Print(reply, [&] {
       Row titles = TrialTitles(session.spec());

@@ -63,7 +63,7 @@ TEST_F(ByHand, CorrectsATypoAndKeepsTheHistory) {
   const std::string id = Suggest();
   Sonde("report lab " + id + " y=950 x=3 --stddev y=0.5 --meta barcode=A=1");
   EXPECT_THAT(Refusal("report lab " + id + " y=9.5"), ::testing::ContainsRegex("[aA]mend"));
-  const auto trial = Reply<v1::Trial>("amend lab " + id + " y=9.5 --reason typo");
+  const auto trial = Reply<v1::Trial>("amend lab 1 y=9.5 --reason typo");
   EXPECT_EQ(trial.values().at("y"), 9.5);
   EXPECT_EQ(Setting(trial, "x"), 3);
   EXPECT_EQ(trial.metadata().at("barcode"), "A=1");
