@@ -251,8 +251,12 @@ class Delete : public Command {
     v1::DeleteSessionRequest request;
     request.set_session_id(session_);
     request.set_force(force_);
-    SONDE_ASSIGN_OR_RETURN(const v1::DeleteSessionResponse reply, client.DeleteSession(request));
-    return context.Print(reply, [&] { PrintLine("Deleted session " + session_ + "."); });
+    const auto reply = client.DeleteSession(request);
+    if (ErrorReason(reply.status()) == "SESSION_HAS_RESULTS") {
+      return absl::FailedPreconditionError(session_ + " has results. To delete them for good, add --force");
+    }
+    SONDE_RETURN_IF_ERROR(reply.status());
+    return context.Print(*reply, [&] { PrintLine("Deleted session " + session_ + "."); });
   }
 
   std::string session_;

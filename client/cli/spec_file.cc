@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "base/errors.h"
 #include "cli/files.h"
@@ -156,6 +157,7 @@ absl::Status SpecFile::Locate(const absl::Status& refusal) const {
     problems.push_back(
         fmt::format("{}{}: {}: {}", path, line > 0 ? fmt::format(":{}", line) : "", field, violation.description()));
   }
+  if (absl::EndsWith(refusal.message(), " more")) problems.emplace_back("There are more problems than these.");
   return {refusal.code(), fmt::to_string(fmt::join(problems, "\n"))};
 }
 

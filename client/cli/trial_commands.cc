@@ -7,6 +7,7 @@
 #include <span>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/errors.h"
 #include "cli/command.h"
@@ -55,6 +56,8 @@ class Suggest : public Command {
   absl::Status Run(Context& context) override {
     SONDE_ASSIGN_OR_RETURN(const char decimal_mark, sheet_arguments_.DecimalMark());
     SONDE_RETURN_IF_ERROR(CheckSheet());
+    if (resume_ && client_.empty())
+      return absl::InvalidArgumentError("--resume needs --client, to know whose trials to return");
     SONDE_ASSIGN_OR_RETURN(const Client client, context.Connect());
     SONDE_ASSIGN_OR_RETURN(const v1::Session session, GetSession(client, session_));
     SONDE_ASSIGN_OR_RETURN(const v1::SuggestNextRequest request, Request(session.spec()));
@@ -199,9 +202,14 @@ class Report : public Command {
     if (!result_.reason().empty() && !request.results(0).has_failure()) {
       return absl::InvalidArgumentError("--reason goes with --infeasible or --failed; --meta keeps other notes");
     }
-    SONDE_ASSIGN_OR_RETURN(const v1::ReportResultResponse reply, client.ReportResult(request));
-    for (const std::string& warning : reply.warnings()) Warn(warning);
-    return context.Print(reply, [&] { PrintTrials(session, reply.trials()); });
+    const auto reply = client.ReportResult(request);
+    if (ErrorReason(reply.status()) == "RESULT_CONFLICT") {
+      return absl::AlreadyExistsError(
+          absl::StrReplaceAll(reply.status().message(), {{"call AmendTrial", "use `sonde amend`"}}));
+    }
+    SONDE_RETURN_IF_ERROR(reply.status());
+    for (const std::string& warning : reply->warnings()) Warn(warning);
+    return context.Print(*reply, [&] { PrintTrials(session, reply->trials()); });
   }
 
   std::string session_;

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "base/errors.h"
 #include "cli/values.h"
 
@@ -84,8 +85,11 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& source, const std::strin
     if (documents.size() == 1) return documents.front();
     return absl::InvalidArgumentError(source + (documents.empty() ? " is empty" : " holds more than one document"));
   } catch (const YAML::Exception& error) {
-    return absl::InvalidArgumentError(fmt::format("{}:{}: not valid YAML or JSON near column {}: {}", source,
-                                                  error.mark.line + 1, error.mark.column + 1, error.msg));
+    std::vector<std::string> lines = absl::StrSplit(text, '\n');
+    lines.resize(error.mark.line + 1);
+    return absl::InvalidArgumentError(fmt::format("{}:{}: not valid YAML or JSON ({}) near column {} of {}", source,
+                                                  lines.size(), error.msg, error.mark.column + 1,
+                                                  Quote(lines.empty() ? "" : lines.back())));
   }
 }
 

@@ -135,12 +135,21 @@ struct Client::State {
       const auto now = std::chrono::steady_clock::now();
       if (!give_up) give_up = now + options.retry_for;
       if (!pause || now + *pause > *give_up) return status;
-      std::this_thread::sleep_for(*pause * absl::Uniform(absl::BitGen(), 1.0, 1.5));  // spreads a crowd
+      Wait(std::chrono::duration_cast<milliseconds>(*pause *
+                                                    absl::Uniform(absl::BitGen(), 1.0, 1.5)));  // spreads a crowd
     }
+  }
+
+  // gRPC advances a reconnection only every few seconds, unless some thread waits for it.
+  void Wait(milliseconds pause) const {
+    const auto until = std::chrono::system_clock::now() + pause;
+    if (remote) remote->WaitForConnected(until);
+    std::this_thread::sleep_until(until);
   }
 
   std::unique_ptr<Stub> stub;
   ClientOptions options;
+  std::shared_ptr<grpc::Channel> remote;  // if Connect made it; one inside the process has no state to wait for
 };
 
 std::string ErrorReason(const absl::Status& status) {
@@ -163,7 +172,10 @@ absl::StatusOr<Client> Client::Connect(const std::string& address, const ClientO
     if (!tls.ok()) return tls.status();
     credentials = *std::move(tls);
   }
-  return Client(grpc::CreateCustomChannel(address, credentials, ChannelSettings(loopback)), options);
+  const auto channel = grpc::CreateCustomChannel(address, credentials, ChannelSettings(loopback));
+  Client client(channel, options);
+  client.state_ = std::make_shared<State>(State{v1::ExperimentDesignService::NewStub(channel), options, channel});
+  return client;
 }
 
 Client::Client(const std::shared_ptr<grpc::Channel>& channel, const ClientOptions& options)

@@ -54,7 +54,7 @@ def studies(max_phases: Path | None) -> dict[str, Study]:
 
 
 def compare(args: argparse.Namespace, study: Study, seeds: int, svg: Path) -> None:
-    command = [args.sonde, "compare", *study.problems, *study.options, "--seeds", str(seeds), "--svg", svg]
+    command = [args.sonde.resolve(), "compare", *study.problems, *study.options, "--seeds", str(seeds), "--svg", svg]
     command += ["--strategies", Path(__file__).with_suffix(".yaml"), *(f"--strategy={s}" for s in study.strategies)]
     command += ["--at", ",".join(str(OPENING + added) for added in study.added)]
     command += ["--journal", args.results / f"{study.journal}.jsonl"]

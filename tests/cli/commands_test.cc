@@ -62,7 +62,7 @@ TEST_F(ByHand, SuggestsPlatesAndResumesThem) {
 TEST_F(ByHand, CorrectsATypoAndKeepsTheHistory) {
   const std::string id = Suggest();
   Sonde("report lab " + id + " y=950 x=3 --stddev y=0.5 --meta barcode=A=1");
-  EXPECT_THAT(Refusal("report lab " + id + " y=9.5"), ::testing::ContainsRegex("[aA]mend"));
+  EXPECT_THAT(Refusal("report lab " + id + " y=9.5"), HasSubstr("`sonde amend`"));
   const auto trial = Reply<v1::Trial>("amend lab 1 y=9.5 --reason typo");
   EXPECT_EQ(trial.values().at("y"), 9.5);
   EXPECT_EQ(Setting(trial, "x"), 3);
@@ -80,7 +80,7 @@ TEST_F(ByHand, FailsAbandonsBacksUpAndDeletes) {
     EXPECT_EQ(Trials("lab --state " + state).size(), 1) << state;
   }
   const std::string backup = Reply<v1::BackupStoreResponse>("backup").path();
-  EXPECT_THAT(Refusal("delete lab"), HasSubstr("force"));
+  EXPECT_THAT(Refusal("delete lab"), HasSubstr("--force"));
   Sonde("delete lab --force");
   EXPECT_THAT(Sonde("list"), HasSubstr("no sessions"));
   EXPECT_EQ(Trials("lab --store " + backup).size(), 4);
