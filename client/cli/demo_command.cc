@@ -144,7 +144,8 @@ class Demo : public Command {
     SONDE_RETURN_IF_ERROR(Campaign(context, client));
 
     if (context.json() || isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) return absl::OkStatus();
-    PrintLine(fmt::format("The dashboard is at http://127.0.0.1:{}/ until you press Ctrl-C.", server->http_port()));
+    PrintLine(fmt::format("The dashboard is at http://127.0.0.1:{}/#/sessions/{} until Ctrl-C.", server->http_port(),
+                          kDemoName));
     PrintLine(fmt::format("Or try: sonde --server {} predict {} celsius=90 minutes=10", address, kDemoName));
     while (!Interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
     return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include "cli/yaml.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <set>
 #include <vector>
@@ -26,6 +27,16 @@ std::string ValueNames(const google::protobuf::EnumDescriptor& type) {
 }
 
 std::string Child(const std::string& path, const std::string& name) { return path.empty() ? name : path + "." + name; }
+
+// JSON escapes a character past U+FFFF as two halves, which yaml-cpp refuses. YAML's own escape takes their place.
+std::string JoinSurrogates(const std::string& text) {
+  static const RE2 halves(R"(\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2}))");
+  std::string joined = text;
+  for (int high = 0, low = 0; RE2::PartialMatch(joined, halves, RE2::Hex(&high), RE2::Hex(&low));) {
+    RE2::Replace(&joined, halves, fmt::format(R"(\\U{:08x})", 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00)));
+  }
+  return joined;
+}
 
 // Also takes 1e3 and 10.0.
 template <typename Whole>
@@ -80,7 +91,7 @@ std::string FieldNames(const Descriptor& type) {
 
 absl::StatusOr<YAML::Node> ParseYaml(const std::string& source, const std::string& text) {
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    std::vector<YAML::Node> documents = YAML::LoadAll(JoinSurrogates(text));
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() == 1) return documents.front();
     return absl::InvalidArgumentError(source + (documents.empty() ? " is empty" : " holds more than one document"));

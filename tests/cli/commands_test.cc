@@ -11,7 +11,7 @@ class ByHand : public Shell {
     Write("lab.yaml", R"(
 parameters:
   - {name: x, continuous: {min: 0, max: 10}}
-  - {name: solvent, categorical: {labels: ["1,4-dioxane", "7", "\e[2J\nevil"]}}
+  - {name: solvent, categorical: {labels: ["1,4-dioxane", "7"]}}
 responses: [y]
 seed: 1
 )");
@@ -99,9 +99,9 @@ TEST_F(ByHand, RefusesWhatItCannotReadAndStoresNothing) {
 }
 
 TEST_F(ByHand, TextCannotDriveTheTerminal) {
-  Sonde("report lab x=1 y=2", {"solvent=\x1b[2J\nevil"});
+  Sonde("report lab x=1 solvent=7 --failed --reason", {"\x1b[2J\nevil"});
   EXPECT_THAT(Sonde("trials lab"), AllOf(HasSubstr("\\x1b[2J\\nevil"), Not(HasSubstr("\x1b"))));
-  EXPECT_EQ(Label(Trials("lab").front(), "solvent"), "\x1b[2J\nevil");
+  EXPECT_EQ(Trials("lab").front().failure().reason(), "\x1b[2J\nevil");
 }
 
 TEST_F(ByHand, WorksBesideAServerAndNeverInPlaceOfOne) {

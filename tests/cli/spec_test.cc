@@ -80,7 +80,7 @@ pool: pool.csv
   const auto session = Reply<v1::Session>("create specs/well.yaml");
   EXPECT_EQ(session.pool_size(), 2);
   EXPECT_THAT(session.spec().responses(0).observed().series().values(), ElementsAre(4.5, 3.5));
-  EXPECT_EQ(session.spec().responses(0).observed().stddev(), 0.1);
+  EXPECT_THAT(session.spec().responses(0).observed().stddevs(), ElementsAre(0.1, 0.1));
 }
 
 TEST_F(Spec, CreatingAgainLoadsUnlessItChanged) {
