@@ -48,22 +48,24 @@ absl::StatusOr<v1::Session> Catalog::Create(const v1::CreateSessionRequest& requ
 
     stored::Record record;
     SONDE_ASSIGN_OR_RETURN(auto definition, Definition::Create(request.spec(), record));
-    session = Found(id, {}, std::move(record), std::move(definition), key, call);
+    session = Found(*journal, {}, std::move(record), std::move(definition), key, call);
     if (!absl::IsAborted(session.status())) return session;
   }
 }
 
-absl::StatusOr<v1::Session> Catalog::Found(const std::string& id, NewLog log, stored::Record record,
+absl::StatusOr<v1::Session> Catalog::Found(Journal& journal, NewLog log, stored::Record record,
                                            std::shared_ptr<const Definition> definition, const RequestKey& key,
                                            const Call& call) {
   record.set_nonce(Nonce());
   record.set_time(cache_.Now());
   record.mutable_reply()->mutable_session()->set_created(true);
   key.Sign(record, call);
+  const std::string& id = journal.id();
   SONDE_ASSIGN_OR_RETURN(Entry entry, Enter(id, record, std::move(definition), log.ledger));
+  const Head head{static_cast<std::int64_t>(Nonce()), entry.version, entry.checksum};
   log.entries.push_back(std::move(entry));
-  SONDE_RETURN_IF_ERROR(
-      store_.Create(id, static_cast<std::int64_t>(Nonce()), Describe(id, log.ledger).SerializeAsString(), log.entries));
+  SONDE_RETURN_IF_ERROR(store_.Create(id, head.log, Describe(id, log.ledger).SerializeAsString(), log.entries));
+  journal.Adopt({head, std::move(log.ledger)});
   return record.reply().session();
 }
 

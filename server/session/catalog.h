@@ -24,7 +24,7 @@ class Catalog {
   absl::Status Delete(const v1::DeleteSessionRequest& request, const Work& work);
 
   // Ends `log` with `record`, which is this request's, and stores it as a new session. ABORTED if the id is taken.
-  absl::StatusOr<v1::Session> Found(const std::string& id, NewLog log, stored::Record record,
+  absl::StatusOr<v1::Session> Found(Journal& journal, NewLog log, stored::Record record,
                                     std::shared_ptr<const Definition> definition, const RequestKey& key,
                                     const Call& call);
 

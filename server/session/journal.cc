@@ -239,7 +239,8 @@ absl::StatusOr<Journal::Prepared> Journal::Prepare(const RequestKey& key, const 
 }
 
 // Does all that can fail before the commit, the reply included.
-absl::StatusOr<Journal::Prepared> Journal::Seal(std::shared_ptr<const Snapshot> base, Draft& draft, const Work& work) {
+absl::StatusOr<Journal::Prepared> Journal::Seal(const std::shared_ptr<const Snapshot>& base, Draft& draft,
+                                                const Work& work) {
   stored::Record& record = draft.record();
   Prepared prepared{.base = base, .next = base};
   if (!record.changes().empty() || record.has_definition() || !record.request_id().empty()) {

@@ -61,6 +61,8 @@ class Journal {
   absl::StatusOr<stored::Record> ReadRecord(const Snapshot& snapshot, std::int64_t version);
   absl::StatusOr<v1::GetTrialHistoryResponse> History(const Snapshot& snapshot, TrialIndex index, const Work& work);
 
+  // Takes a version that was just stored, to save loading it.
+  void Adopt(Snapshot snapshot) { Publish(nullptr, std::make_shared<Snapshot>(std::move(snapshot))); }
   // Frees the memory of a session that was deleted.
   void Forget() { Publish(Cached(), nullptr); }
 
@@ -81,7 +83,7 @@ class Journal {
                                                           const Head& head);
 
   absl::StatusOr<Prepared> Prepare(const RequestKey& key, const Call& call, Edit edit);
-  absl::StatusOr<Prepared> Seal(std::shared_ptr<const Snapshot> base, Draft& draft, const Work& work);
+  absl::StatusOr<Prepared> Seal(const std::shared_ptr<const Snapshot>& base, Draft& draft, const Work& work);
   absl::StatusOr<Prepared> CommitOnce(const RequestKey& key, const Call& call, Edit edit, bool exclusive);
   absl::StatusOr<Receipt> ReceiptOf(const Snapshot& snapshot, stored::Reply reply, std::int64_t version,
                                     const Work& work);

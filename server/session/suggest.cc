@@ -186,7 +186,12 @@ class Suggester {
     const std::uint64_t pending = ledger.progress().counts().pending();
     const std::uint64_t others = pending - resumed_.size();
     const bool by_budget = count == RoomOf(ledger);
-    if (others > 0 && (!by_budget || ledger.spent() - others < budget)) {
+    if (!by_budget && (!request_.fixed().fields().empty() || !request_.shared().empty())) {
+      reply.set_shortfall(Response::SPACE_EXHAUSTED);
+      reply.set_shortfall_message(
+          "no more untried settings have the fixed and shared values; ask for replicates, or fix and share fewer "
+          "parameters");
+    } else if (others > 0 && (!by_budget || ledger.spent() - others < budget)) {
       reply.set_shortfall(Response::REST_PENDING);
       reply.set_shortfall_message(fmt::format("the rest of the {} is held by {} pending trial{}; report or abandon {}",
                                               by_budget ? "budget" : "space", others, others == 1 ? "" : "s",

@@ -133,7 +133,7 @@ absl::StatusOr<v1::Session> Import(Catalog& catalog, JournalCache& cache, const 
   // One more record says who imported it, and holds the reply for a retry.
   stored::Record record;
   record.set_reason("imported");
-  absl::StatusOr<v1::Session> session = catalog.Found(id, std::move(log), std::move(record), nullptr, key, call);
+  absl::StatusOr<v1::Session> session = catalog.Found(*journal, std::move(log), std::move(record), nullptr, key, call);
   return absl::IsAborted(session.status()) ? RecallImport(*journal, key, call.work) : session;
 }
 

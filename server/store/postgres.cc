@@ -23,7 +23,7 @@ using PgResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 // Arguments in the parallel arrays that libpq takes.
 struct PgArguments {
-  explicit PgArguments(SqlArguments arguments) {
+  PgArguments(SqlArguments arguments) {
     numbers.reserve(arguments.size());  // `values` points into it
     for (const auto& argument : arguments) {
       if (const auto* number = std::get_if<std::int64_t>(&argument)) {

@@ -124,6 +124,7 @@ TEST_F(Trials, ASmallSpaceRunsOut) {
   Run(2);
   const std::string last = NewTrial();
   EXPECT_EQ(Suggest().shortfall(), Shortfall::REST_PENDING);
+  EXPECT_THAT(Suggest(R"("fixed": {"x": 1})").shortfall_message(), HasSubstr("the fixed and shared values"));
   Answer(last, R"("missing": ["y"])");
   EXPECT_EQ(Suggest().shortfall(), Shortfall::SPACE_EXHAUSTED);
 }
