@@ -40,7 +40,7 @@ TEST(TestFunctions, TenDecibelsIsATenthOfTheMeanSquare) {
 
 TEST(TableProblem, HoldsOutWholeSettings) {
   std::string csv = "x,y\n";
-  for (int i = 0; i < 40; ++i) absl::StrAppend(&csv, i / 2 * 1.5, ",", i, "\n");
+  for (int i = 0; i < 40; ++i) absl::StrAppend(&csv, std::floor(i / 2.0) * 1.5, ",", i, "\n");
   const cli::Instance instance = Ok(cli::TableProblem(Ok(sheets::Sheet::Parse("t.csv", csv)), {}, 0.25)).instance(3);
   ASSERT_EQ(cli::RowCount(instance.test_points), 5);
   EXPECT_EQ(cli::RowCount(instance.spec.pool()), 15);
@@ -55,8 +55,10 @@ class Study : public Shell {
  protected:
   void SetUp() override {
     std::string csv = "x,metal,<y>\n";
-    for (int i = 0; i < 60; ++i)
-      absl::StrAppend(&csv, i / 2 * 0.11, i % 2 ? ",Ti," : ",V,", std::sin(i / 2 * 0.11) + i % 2, "\n");
+    for (int i = 0; i < 30; ++i) {
+      const double x = 0.11 * i;
+      absl::StrAppend(&csv, x, ",V,", std::sin(x), "\n", x, ",Ti,", std::sin(x) + 1, "\n");
+    }
     Write("past.csv", csv);
   }
 };
