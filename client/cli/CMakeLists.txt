@@ -1,8 +1,8 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
-sonde_library(cli sonde_client sonde_server sonde_sheets absl::time Boost::headers fmt::fmt yaml-cpp PkgConfig::re2)
+# Finding gRPC finds re2.
+sonde_library(cli sonde_client sonde_server sonde_sheets absl::time Boost::headers fmt::fmt yaml-cpp re2::re2)
 target_include_directories(sonde_cli PUBLIC ${PROJECT_SOURCE_DIR}/client)
 
 add_executable(sonde main.cc)
