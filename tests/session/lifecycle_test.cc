@@ -3,6 +3,7 @@
 #include "session/lab.h"
 #include "sonde/log/v1/log.pb.h"
 #include "store/schema.h"
+#include "store/sqlite_connection.h"
 #include "store/store.h"
 
 namespace sonde::test {
@@ -112,6 +113,37 @@ TEST_F(Lifecycle, AnIdThatIsDeletedAndTakenAgainIsAnotherSessionToEveryProcess) 
   EXPECT_THAT(List().trials(0), SameAs(fresh));
   Ok(Delete());
   EXPECT_THAT(Delete(), Refused("SESSION_NOT_FOUND", ""));
+}
+
+TEST_F(Lifecycle, AProcessThatOutlivesARestoreForgetsWhatWasUndone) {
+  Create();
+  const std::string kept = NewTrial();
+  Answer(kept, R"("values": {"y": 1})");
+  ASSERT_TRUE(Ok(SqliteConnection::Open(folder / "sonde.db"))->Do("DELETE FROM records WHERE version > 2").ok());
+  auto survivor = std::exchange(sessions, OpenAnother());
+  Answer(kept, R"("values": {"y": 2})");
+  NewTrial();
+  const v1::ListTrialsResponse stored = List();
+  sessions = std::move(survivor);
+  EXPECT_THAT(List(), SameAs(stored));
+}
+
+TEST_F(Lifecycle, AFullSessionStillTakesItsPendingResults) {
+  auto create = For<v1::CreateSessionRequest>(R"("spec": {)" + spec + "}");
+  for (int i = 1; i < 999; ++i) create.mutable_spec()->add_responses()->set_name("y" + std::to_string(i));
+  Ok(sessions->CreateSession(create, call));  // 1,000 cells a trial, so 200,000 trials
+  const std::string pending = NewTrial();
+  const v1::Result failure = Json(R"({"point": {"x": 0.5}, "failure": {}})");
+  auto bulk = For<v1::ReportResultRequest>("");
+  for (int i = 0; i < 12'001; ++i) *bulk.add_results() = failure;
+  EXPECT_THAT(sessions->ReportResult(bulk, call), Refused("LIMIT_EXCEEDED", "12000"));
+  for (int left = 199'999; left > 0; left -= bulk.results_size()) {
+    while (bulk.results_size() > std::min(left, 12'000)) bulk.mutable_results()->RemoveLast();
+    Ok(sessions->ReportResult(bulk, call));
+  }
+  EXPECT_THAT(TrySuggest(""), Refused("LIMIT_EXCEEDED", "200000"));
+  EXPECT_THAT(Report(R"({"point": {"x": 0.5}, "failure": {}})"), Refused("LIMIT_EXCEEDED", "200000"));
+  EXPECT_EQ(Answer(pending, R"("values": {"y": 1})").values().at("y"), 1);
 }
 
 TEST_F(Lifecycle, UpdatesKeepResultsAndBindLaterSuggestions) {
