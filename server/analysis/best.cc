@@ -7,12 +7,16 @@
 #include "analysis/analysis.h"
 #include "analysis/feasibility.h"
 #include "analysis/responses.h"
+#include "numeric/selection.h"
+#include "numeric/spaced.h"
 
 namespace sonde {
 namespace {
 
 // The optimum usually lies on a limit, where anything less would advise a setting that may well break it.
 constexpr double kWantedInSpec = 0.95;
+// Of more results than this, only those nearest the predicted best compete for the best measured.
+constexpr Index kMostJudged = 5'000;
 
 // Compared in this order.
 struct Merit {
@@ -110,10 +114,11 @@ Contender Refine(const Judge& judge, const Feasibility& feasibility, const Space
 }
 
 std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& feasibility, const Space& space,
-                                      const Matrix& best_measured, Rng& rng) {
+                                      const Matrix& measured, Rng& rng) {
   const std::optional<Matrix> all = space.pool().rows() > 0 ? space.pool() : space.Enumerate(20'000);
-  const Matrix candidates =
-      all ? *all : Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng), space.Snap(best_measured, rng));
+  const Matrix candidates = all ? *all
+                                : Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng),
+                                        space.Snap(Rows(measured, Spaced(measured.rows(), 1000)), rng));
   std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1), 6);
   if (starts.empty()) return std::nullopt;
   if (all) return starts[0];
@@ -156,18 +161,18 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
 
   v1::GetBestResponse reply;
   const Indices rows = MatchingRows(campaign, fixed);
-  Matrix best_measured(0, space.dimension());
-  for (const Contender& measured : judge.Best(Rows(campaign.settings, rows), 1)) {
-    best_measured = measured.setting;
-    judge.Write(measured.setting, *reply.mutable_measured());
-    reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[measured.row]));
-  }
+  const Matrix measured = Rows(campaign.settings, rows);
   Rng rng = campaign.Stream("best");
-  if (const auto predicted = BestAnywhere(judge, Feasibility(campaign), space, best_measured, rng)) {
-    judge.Write(predicted->setting, *reply.mutable_predicted());
-    if (reply.has_measured() && predicted->setting == best_measured) {
-      reply.mutable_predicted()->set_trial_id(reply.measured().trial_id());
-    }
+  const auto predicted = BestAnywhere(judge, Feasibility(campaign), space, measured, rng);
+  if (!predicted) return reply;
+  judge.Write(predicted->setting, *reply.mutable_predicted());
+
+  const Matrix distances = space.SquaredDistances(space.Quantiles(measured), space.Quantiles(predicted->setting));
+  const Indices near = Greatest(-distances, std::min(kMostJudged, measured.rows()));
+  for (const Contender& best : judge.Best(Rows(measured, near), 1)) {
+    judge.Write(best.setting, *reply.mutable_measured());
+    reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[near[best.row]]));
+    if (best.setting == predicted->setting) reply.mutable_predicted()->set_trial_id(reply.measured().trial_id());
   }
   return reply;
 }

@@ -125,7 +125,8 @@ void JudgeReliability(const Campaign& campaign, const Posterior& posterior, cons
   }
   if (!(blur <= 1)) {
     faults.push_back(absl::StrFormat(
-        "Near the posterior, the surrogate's error weighs %.3g times as much as the observations': run more trials.",
+        "Near the posterior, the surrogate's error weighs %.3g times as much as the observations': run more trials, "
+        "unless the simulator itself is that noisy.",
         blur));
   }
   if (!(sums.misfit.minCoeff() <= GreatestPlausibleMisfit(count))) {

@@ -55,9 +55,10 @@ def judge(traces: list[Trace], target: float) -> str:
     premature = sum(t.error[stop] > target for t, stop in stops)
     easy = [t.stop(target) is not None for t in traces if t.error[-1] <= target / 2]
     delays = [(stop + 1) / (np.flatnonzero(np.r_[True, t.error > target])[-1] + 1) for t, stop in stops]
+    delay = np.median(delays or [np.nan])
     return (
         f"target {target:4}: advised in {len(stops):3} of {len(traces)}, premature in {premature:2}"
-        f" ({premature / len(traces):.1%}), useful {sum(easy)} of {len(easy)}, delay {np.median(delays or [np.nan]):.2f}"
+        f" ({premature / len(traces):.1%}), useful {sum(easy)} of {len(easy)}, delay {delay:.2f}"
     )
 
 
