@@ -18,12 +18,8 @@ constexpr double kWantedInSpec = 0.95;
 // Of more results than this, only those nearest the predicted best compete for the best measured.
 constexpr Index kMostJudged = 5'000;
 
-// Compared in this order.
-struct Merit {
-  double log_in_spec = 0;  // counted up to what is wanted, if there is an objective
-  double objective = 0;
-  auto operator<=>(const Merit&) const = default;
-};
+// The log probability of being in specification, counted up to what is wanted if there is an objective; then that.
+using Merit = std::pair<double, double>;
 
 struct Contender {
   Merit merit;

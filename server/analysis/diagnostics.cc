@@ -22,15 +22,12 @@ constexpr std::size_t kMostSuspects = 20;
 
 double RootMeanSquare(const Vector& values) { return Finite(values.stableNorm() / std::sqrt(values.size())); }
 
-// Fills in one response's diagnostics from its results.
+// Fills in one response's diagnostics from some of its results.
 class Examination {
  public:
-  Examination(const Campaign& campaign, const Vector& settings, const Prediction& left_out, Index output,
+  Examination(const Campaign& campaign, const Vector& settings, const Prediction& left_out, Index output, Indices rows,
               Diagnostics& reply)
-      : campaign_(campaign), reply_(reply) {
-    for (Index i = 0; i < campaign.data->y.rows(); ++i) {
-      if (!std::isnan(campaign.data->y(i, output))) rows_.push_back(i);
-    }
+      : campaign_(campaign), reply_(reply), rows_(std::move(rows)) {
     const auto pick = [&](const Matrix& all) -> Vector {
       return all.size() == 0 ? Matrix::Constant(std::ssize(rows_), 1, kAbsent) : Rows(all.col(output), rows_);
     };
@@ -47,7 +44,6 @@ class Examination {
   bool varies() const { return record_.measured.maxCoeff() > record_.measured.minCoeff(); }
 
   void Summarise() {
-    reply_.set_result_count(rows_.size());
     reply_.set_loo_error(RootMeanSquare(errors_));
     const double spread = RootMeanSquare(record_.measured.array() - record_.measured.mean());
     if (varies()) reply_.set_loo_r_squared(Finite(1 - std::pow(reply_.loo_error() / spread, 2)));
@@ -143,6 +139,14 @@ class Examination {
   ErrorBound bound_;
 };
 
+Indices RowsWithValues(const Matrix& y, Index output) {
+  Indices rows;
+  for (Index i = 0; i < y.rows(); ++i) {
+    if (!std::isnan(y(i, output))) rows.push_back(i);
+  }
+  return rows;
+}
+
 // `shortfalls` has one entry for each response with a target.
 void Advise(std::vector<std::string> shortfalls, v1::GetDiagnosticsResponse& reply) {
   const bool has_target = !shortfalls.empty();
@@ -193,9 +197,12 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
     const Output& output = campaign.outputs[outputs[k]];
     Diagnostics found;
     found.set_name(output.name);
-    Examination examination(campaign, settings, left_out, outputs[k], found);
+    const Indices rows = RowsWithValues(campaign.data->y, outputs[k]);
+    found.set_result_count(rows.size());
+    Examination(campaign, settings, left_out, outputs[k], rows, found).FindSuspects();
+    // A value so wild that the model left it out is a suspect, and says nothing about the model.
+    Examination examination(campaign, settings, left_out, outputs[k], posterior->block_of(outputs[k]).rows, found);
     examination.Summarise();
-    examination.FindSuspects();
     examination.Plot(std::min(kMostPlotted, kMostPlottedInAll / std::ssize(outputs)));
     examination.TraceLearning();
     examination.BoundError(model_variance[k], posterior->noise()[outputs[k]]);

@@ -1,7 +1,7 @@
 // Products of polynomials that are orthonormal under the input distributions.
 #pragma once
 
-#include <compare>
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -33,7 +33,7 @@ class Family {
 struct Factor {
   int parameter = 0;
   int function = 0;  // above 0
-  auto operator<=>(const Factor&) const = default;
+  bool operator==(const Factor&) const = default;
 };
 
 // A product of factors, in order of parameter. The constant has none.

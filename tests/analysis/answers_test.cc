@@ -163,6 +163,8 @@ TEST(Diagnostics, FlagASlip) {
       ASSERT_GE(reply.responses(0).suspects_size(), 1) << surrogate << slip;
       EXPECT_EQ(reply.responses(0).suspects(0).trial_id(), "17");
       EXPECT_THAT(reply.advice(), HasSubstr("trial 17"));
+      EXPECT_LT(reply.responses(0).loo_error(), 5);
+      EXPECT_LT(reply.responses(0).error_bound(), 50);
     }
   }
 }
