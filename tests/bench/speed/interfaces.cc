@@ -93,7 +93,7 @@ class Course {
 
   std::string Run(const std::vector<std::string>& command) const {
     const test::Outcome outcome =
-        test::RunProgram(command, folder_.path(), {"PYTHONPATH=" + test::SourceDir() + "/client/python/src"});
+        test::RunProgram(command, folder_.path(), {"PYTHONPATH=" + test::SourceDir() + "/tests/python"});
     if (outcome.exit_code != 0) throw std::runtime_error(command[1] + ": " + outcome.err);
     return outcome.out;
   }

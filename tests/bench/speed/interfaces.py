@@ -9,11 +9,11 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-
-import sonde
+from harness import install_wheel
 
 STEPS = 5
 INPUTS = ["x0", "x1", "x2"]
@@ -62,6 +62,9 @@ def through_http(address: str) -> None:
 
 
 def through_python(address: str) -> None:
+    sys.path.insert(0, str(install_wheel(Path.cwd())))
+    import sonde
+
     session = sonde.connect(address).session("s")
 
     def step() -> None:
