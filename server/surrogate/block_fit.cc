@@ -124,24 +124,30 @@ BlockFit FitProcesses(const BlockProblem& problem, const v1::Checkpoint::Block& 
   if (reusable && last->origin == origin && static_cast<Index>(last->checkpoint.rows()) == due) {
     return CatchUp(problem, *last, work);
   }
-  const bool ready = cache.next.valid() && cache.next_key == Mix(origin, DigestOf(problem, due));
-  while (ready && cache.next.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready) work.Check();
-  BlockFit fit = ready ? cache.next.get() : Start(problem, from, due, true, work);
+  const bool started = cache.next && cache.next_key == Mix(origin, DigestOf(problem, due));
+  std::optional<BlockFit> fit = started ? cache.next->Await(work) : std::nullopt;
+  if (!fit) fit = Start(problem, from, due, true, work);
   cache.next = {};
-  return CatchUp(problem, std::move(fit), work);
+  return CatchUp(problem, *std::move(fit), work);
 }
 
 void TuneAhead(const BlockProblem& problem, const v1::Checkpoint::Block& from, BlockCache& cache) {
   const Index rows = ScheduledRows(problem.data.x.rows());
   if (rows <= static_cast<Index>(from.rows())) return;
   const std::uint64_t key = Mix(DigestOf(from), DigestOf(problem, rows));
-  if (cache.next.valid() && cache.next_key == key) return;
+  if (cache.next && cache.next_key == key) return;
   cache.next_key = key;
-  cache.next =
-      std::async(std::launch::async, [problem, from, rows] { return Start(problem, from, rows, true, Work()); });
+  cache.next = Background<BlockFit>::TryStart(
+      [&] { return [problem, from, rows](const Work& work) { return Start(problem, from, rows, true, work); }; });
 }
 
 }  // namespace
+
+std::size_t BlockCache::bytes() const {
+  const std::size_t each = fit->ensemble.empty() ? fit->block.parts[0].member->bytes() : fit->ensemble.bytes();
+  constexpr std::size_t kOverhead = 55 << 10;  // kernels, priors and checkpoints, which outweigh a small fit
+  return kOverhead + (next ? 2 * each : each);
+}
 
 std::shared_ptr<const BlockFit> FitBlock(const BlockProblem& problem, BlockCache& cache, const Work& work) {
   const Index n = problem.data.x.rows();

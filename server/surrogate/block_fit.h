@@ -1,10 +1,10 @@
 // Keeps one block's model up to date as results arrive.
 #pragma once
 
-#include <future>
 #include <memory>
 
 #include "space/space.h"
+#include "surrogate/background.h"
 #include "surrogate/ensemble.h"
 
 namespace sonde {
@@ -22,8 +22,10 @@ struct BlockFit {
 // What a block keeps between requests, only to save time.
 struct BlockCache {
   std::shared_ptr<const BlockFit> fit;
-  std::shared_future<BlockFit> next;  // a tune that is running in the background
+  std::shared_ptr<Background<BlockFit>> next;  // a tune that has started ahead of time
   std::uint64_t next_key = 0;
+
+  std::size_t bytes() const;
 };
 
 struct BlockProblem {

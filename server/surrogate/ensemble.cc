@@ -10,7 +10,7 @@ namespace {
 using State = v1::Checkpoint::Member;
 
 // Every model is somewhat wrong, so evidence is tempered, and an average of several beats the most probable.
-constexpr double kTemperature = 5;
+constexpr double kTemperature = 7;
 constexpr double kLeastWeight = 0.03;
 
 // Each member costs O(n²) a prediction, and the more results there are, the less members differ.
@@ -91,6 +91,12 @@ bool Ensemble::surprised() const {
   const double added = y_.rows() - tuned_rows_;
   const double limit = added + 4 * std::sqrt(2 * added) + 6;  // far out in the chi-squared distribution
   return entries_.empty() || entries_[0].member->misfit() - entries_[0].misfit > limit;
+}
+
+std::size_t Ensemble::bytes() const {
+  std::size_t total = sizeof(double) * y_.size();
+  for (const Entry& entry : entries_) total += entry.member->bytes();
+  return total;
 }
 
 std::vector<Block::Part> Ensemble::Parts() const {

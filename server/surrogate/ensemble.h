@@ -25,6 +25,7 @@ class Ensemble {
   bool surprised() const;
   // The members that have weight, heaviest first.
   std::vector<Block::Part> Parts() const;
+  std::size_t bytes() const;
   bool empty() const { return entries_.empty(); }
 
  private:

@@ -57,9 +57,7 @@ std::size_t ModelCache::bytes() const {
   const std::lock_guard lock(state_->mutex);
   std::size_t total = 0;
   for (const auto& [name, blocks] : state_->models) {
-    for (const auto& [output, cache] : blocks) {
-      for (const Block::Part& part : cache.fit->block.parts) total += part.member->bytes();
-    }
+    for (const auto& [output, cache] : blocks) total += cache.bytes();
   }
   return total;
 }
@@ -103,6 +101,10 @@ std::shared_ptr<const Posterior> Fitter::Fit(const std::string& name, const v1::
       if (each.first_output() == block.outputs[0]) problem.stored = each;
     }
     problem.stored.clear_first_output();
+    // Scattered gaps in a long vector make hundreds of small blocks, which cannot each afford an ensemble.
+    if (b >= kSeparateProcesses && options.has_ensemble()) {
+      problem.options.mutable_gaussian_process()->add_kernels(v1::Surrogate::GaussianProcess::MATERN_5_2);
+    }
     const auto fit = FitBlock(problem, caches.at(block.outputs[0]), state_->work);
     block.offset = fit->block.offset;
     block.scale = fit->block.scale;

@@ -15,19 +15,6 @@ Indices Ascending(const Vector& values) {
   return order;
 }
 
-// Standardised leave-one-out errors under an untuned, fairly rough process.
-Vector Surprises(const Matrix& x, const Vector& y, const Inputs& inputs) {
-  Radial radial{Radial::Profile::kMatern32};
-  Matrix features(x.rows(), 1 + x.cols());
-  features << Vector::Ones(x.rows()), x / (0.4 * std::sqrt(x.cols()));
-  for (const int labels : inputs) radial.label_distances.push_back(labels > 0 ? 3.0 / x.cols() : 0);
-  Matrix inverse = 0.05 * Matrix::Identity(x.rows(), x.rows());
-  AddCovariance(radial, features, features, inverse);
-  inverse = JitteredCholesky(inverse);
-  InvertFromCholesky(inverse);
-  return (inverse * y).cwiseAbs().cwiseQuotient(inverse.diagonal().cwiseSqrt());
-}
-
 // The direction of the weighted least-squares plane.
 RowVector Uphill(const Matrix& x, const Vector& y, const Vector& weights) {
   const Vector roots = weights.cwiseSqrt();
@@ -59,9 +46,22 @@ RowVector BestSplit(const Matrix& x, const Vector& y, const RowVector& direction
 
 }  // namespace
 
+Pilot PilotResiduals(const Matrix& x, const Vector& y, const Inputs& inputs) {
+  Radial radial{Radial::Profile::kMatern32};
+  Matrix features(x.rows(), 1 + x.cols());
+  features << Vector::Ones(x.rows()), x.cwiseMin(1e6).cwiseMax(-1e6) / (0.4 * std::sqrt(x.cols()));
+  for (const int labels : inputs) radial.label_distances.push_back(labels > 0 ? 3.0 / x.cols() : 0);
+  Matrix inverse = 0.05 * Matrix::Identity(x.rows(), x.rows());
+  AddCovariance(radial, features, features, inverse);
+  inverse = JitteredCholesky(inverse);
+  InvertFromCholesky(inverse);
+  return {(inverse * y).cwiseQuotient(inverse.diagonal()), inverse.diagonal().cwiseSqrt().cwiseInverse()};
+}
+
 std::vector<Hints> FindHints(const Matrix& x, const Vector& y, const Inputs& inputs) {
   Matrix numbers = x.cwiseMax(-1).cwiseMin(2);
-  const Indices worst = Ascending(-Surprises(x.cwiseMin(1e6).cwiseMax(-1e6), y, inputs));
+  const Pilot pilot = PilotResiduals(x, y, inputs);
+  const Indices worst = Ascending(-pilot.residual.cwiseAbs().cwiseQuotient(pilot.stddev));
   for (Index j = 0; j < x.cols(); ++j) {
     if (inputs[j] > 0) numbers.col(j).setZero();
   }

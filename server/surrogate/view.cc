@@ -11,8 +11,9 @@ namespace {
 
 constexpr Index kCandidatesPerTask = 256;
 constexpr Index kMostPending = 2048;     // the latest; their cost is cubic
-constexpr Index kCovarianceMembers = 3;  // the heaviest; all count in the variances and the disagreement
+constexpr Index kCovarianceMembers = 4;  // the heaviest; all count in the variances and the disagreement
 constexpr Index kDisagreeingOutputs = 4;
+constexpr Index kMostBlocks = 16;  // the largest; each holds megabytes
 
 // Points under one block, whose outputs share one covariance: the members' average, plus their disagreement, less
 // what pending trials will explain. Each output's variance shrinks in step with it.
@@ -187,26 +188,32 @@ class BlockView {
 
 struct View::State {
   const Posterior& posterior;
+  Matrix candidate_points;
+  Matrix reference_points;
   std::vector<std::unique_ptr<BlockView>> blocks;
   Prediction candidates;
   Prediction reference;
 
-  const BlockView& BlockOf(Index output) const {
-    return *blocks[&posterior.block_of(output) - posterior.blocks().data()];
+  // Null if its block is not followed.
+  const BlockView* BlockOf(Index output) const {
+    const Index block = &posterior.block_of(output) - posterior.blocks().data();
+    return block < std::ssize(blocks) ? blocks[block].get() : nullptr;
   }
 };
 
 View::View(const Posterior& posterior, const Matrix& candidates, const Matrix& reference, const Matrix& pending,
            const Work& work)
-    : state_(new State{posterior}) {
+    : state_(new State{posterior, candidates, reference}) {
+  // Outputs beyond the first blocks keep their predictions, whatever is pending.
   const Matrix latest = pending.bottomRows(std::min(pending.rows(), kMostPending));
-  state_->blocks.resize(posterior.blocks().size());
+  state_->blocks.resize(std::min(std::ssize(posterior.blocks()), kMostBlocks));
   work.ForEach(std::ssize(state_->blocks), [&](Index b) {
     state_->blocks[b] = std::make_unique<BlockView>(posterior.blocks()[b], candidates, reference, latest, work);
   });
   const auto zeros = [&](const Matrix& points) -> Matrix { return Matrix::Zero(points.rows(), posterior.outputs()); };
-  state_->candidates = {zeros(candidates), zeros(candidates)};
-  state_->reference = {zeros(reference), zeros(reference)};
+  const bool whole = state_->blocks.size() == posterior.blocks().size();
+  state_->candidates = whole ? Prediction{zeros(candidates), zeros(candidates)} : posterior.Predict(candidates, work);
+  state_->reference = whole ? Prediction{zeros(reference), zeros(reference)} : posterior.Predict(reference, work);
   for (const auto& block : state_->blocks) {
     block->WriteMeans(state_->candidates, state_->reference);
     block->WriteVariances(state_->candidates, state_->reference);
@@ -220,11 +227,16 @@ const Prediction& View::candidates() const { return state_->candidates; }
 const Prediction& View::reference() const { return state_->reference; }
 
 Matrix View::Covariance(Index output) const {
-  return std::pow(state_->posterior.scale()[output], 2) * state_->BlockOf(output).Cross();
+  const BlockView* block = state_->BlockOf(output);
+  if (block == nullptr) return posterior().Covariance(output, state_->candidate_points, state_->reference_points);
+  return std::pow(posterior().scale()[output], 2) * block->Cross();
 }
 
 Vector View::Covariance(Index output, Index candidate) const {
-  return std::pow(state_->posterior.scale()[output], 2) * state_->BlockOf(output).Column(candidate);
+  const BlockView* block = state_->BlockOf(output);
+  const Matrix& points = state_->candidate_points;
+  if (block == nullptr) return posterior().Covariance(output, points, points.row(candidate));
+  return std::pow(posterior().scale()[output], 2) * block->Column(candidate);
 }
 
 Vector View::VarianceReduction(const Matrix& weights) const {

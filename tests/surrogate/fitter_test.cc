@@ -1,4 +1,5 @@
 #include "surrogate/fixtures.h"
+#include "surrogate/view.h"
 
 namespace sonde::test {
 namespace {
@@ -52,6 +53,37 @@ TEST(Fitter, AGlitchInALongScanSparesTheRest) {
   const auto posterior = Memory().Fit(data, kSingle);
   EXPECT_LT(Error(*posterior, Waves), 1.2 * clean);
   EXPECT_NEAR(posterior->LeaveOneOut().mean(600), Waves(data.x.row(600)), 0.02);
+}
+
+TEST(Fitter, AHitOnABaselineIsNotWild) {
+  for (const double noise : {0.0, 1e-6}) {
+    Data data = Sample([](const RowVector&) { return 0.0; }, 30, 2, noise);
+    data.y(7) = 1;
+    EXPECT_EQ(Memory().Fit(data)->blocks()[0].rows.size(), 30);
+    data.y(7) = 1e50;
+    EXPECT_LT(Memory().Fit(data)->Mean(data.x, Work()).cwiseAbs().maxCoeff(), 1e-5);
+  }
+}
+
+TEST(Fitter, AValueThatANeighbourConfirmsIsNotWild) {
+  Data data = Sample(Waves, 30, 2, 0.01);
+  data.y(7) = 1e6;
+  data.y(8) = 0.9e6;
+  EXPECT_EQ(Memory().Fit(data)->blocks()[0].rows.size(), 28);
+  data.x.row(8) = data.x.row(7).array() + 0.01;
+  EXPECT_GT(Memory().Fit(data)->Mean(data.x.row(7), Work())(0), 5e5);
+}
+
+TEST(Fitter, ScatteredGapsLeaveEveryOutputPredicted) {
+  Data data = Sample(Waves, 30, 2, 0);
+  data.y = data.y.replicate(1, 20).eval();
+  data.y.diagonal().setConstant(kAbsent);
+  const auto posterior = Memory().Fit(data);
+  const Data truth = Sample(Waves, 10, 2, 0, 4);
+  const Work work;
+  const View view(*posterior, truth.x, data.x, Matrix(0, 2), work);
+  EXPECT_TRUE(view.candidates().mean.isApprox(truth.y.replicate(1, 20), 0.05));
+  EXPECT_EQ(view.Covariance(19), posterior->Covariance(19, truth.x, data.x));
 }
 
 TEST(Ensemble, FindsStructureThatOneProcessMisses) {
