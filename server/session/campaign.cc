@@ -24,10 +24,12 @@ Roles RolesOf(const Ledger& ledger) {
       roles.rows[ledger[i].row] = i;
       roles.has_stddevs |= !outcome.stddevs().empty();
     }
-    if (outcome.state() == v1::Trial::INFEASIBLE && !outcome.excluded()) {
+    if (outcome.state() == v1::Trial::PENDING) {
+      roles.pending.push_back(i);  // even if it is a row too, since its other responses are still to come
+    } else if (outcome.state() == v1::Trial::INFEASIBLE && !outcome.excluded()) {
       roles.infeasible.push_back(i);
     } else if (!teaches && IsSpent(outcome.state())) {
-      (outcome.state() == v1::Trial::PENDING ? roles.pending : roles.blank).push_back(i);
+      roles.blank.push_back(i);
     }
   }
   std::erase(roles.rows, kUnused);

@@ -24,6 +24,16 @@ TEST_F(Trials, ResponsesMergeUntilEachIsReportedOrMissing) {
   EXPECT_TRUE(trial.missing().empty());
 }
 
+TEST_F(Trials, ATrialThatAwaitsOneResponseIsStillUnderWay) {
+  Create("", kTwoResponses);
+  for (const double x : {0.0, 0.05, 0.1, 0.15, 0.2, 0.25}) {
+    Ok(Report(absl::Substitute(R"({"point": {"x": $0}, "values": {"y": $0, "z": $1}})", x, std::sin(15 * x))));
+  }
+  const v1::Trial first = Suggest().trials(0);
+  Answer(first.trial_id(), absl::Substitute(R"("values": {"y": $0})", XOf(first)));
+  EXPECT_GT(std::abs(XOf(Suggest().trials(0)) - XOf(first)), 0.1);
+}
+
 TEST_F(Trials, TheSameValueCountsOnceAndAnotherIsRefused) {
   Create();
   const std::string id = NewTrial();
