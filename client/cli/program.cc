@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <map>
 #include <thread>
 
 #include "absl/strings/ascii.h"
@@ -39,14 +40,21 @@ std::string LastLine(const fs::path& path) {
   return tail.substr(tail.find_last_of("\r\n") + 1);
 }
 
+using FileTimes = std::map<std::string, fs::file_time_type>;
+
 // The program runs elsewhere, so words that name files here must say where they are.
-void AnchorFiles(std::vector<std::string>& words) {
+FileTimes AnchorFiles(std::vector<std::string>& words) {
+  FileTimes anchored;
   for (std::string& word : words) {
     const bool on_path = &word == &words.front() && word.find('/') == std::string::npos;
     std::error_code no_file;
     if (on_path || word == kParametersFile || word == kResultFile || !fs::is_regular_file(word, no_file)) continue;
+    if (&word != &words.front() && fs::path(word).is_relative())
+      Note("All trials get the file " + fs::absolute(word).string());
     word = fs::absolute(word);
+    anchored[word] = fs::last_write_time(word);
   }
+  return anchored;
 }
 
 void WarnOfUnknownNames(const v1::SessionSpec& spec, const std::vector<std::string>& words) {
@@ -86,6 +94,7 @@ class Program : public Experiment {
   Program(v1::Session session, ProgramOptions options)
       : session_(std::move(session)),
         options_(std::move(options)),
+        shared_files_(AnchorFiles(options_.command)),
         lock_(options_.folder / ("." + absl::StrReplaceAll(options_.client_id, {{"/", "_"}}) + ".lock")) {}
 
   bool Claim() const { return lock_.TryLock(); }
@@ -132,6 +141,19 @@ class Program : public Experiment {
     return words;
   }
 
+  // An output file that was left from a test by hand looks like an input. Trials that share it get each other's
+  // results.
+  absl::Status CheckSharedFiles() const {
+    for (const auto& [path, time] : shared_files_) {
+      std::error_code gone;
+      if (!options_.parallel || fs::last_write_time(path, gone) == time) continue;
+      return absl::FailedPreconditionError(path +
+                                           " changed while trials shared it, so they stay pending. If the program "
+                                           "writes it, remove it, and each trial will get its own");
+    }
+    return absl::OkStatus();
+  }
+
   // Returns what went wrong, or "".
   absl::StatusOr<std::string> Execute(const v1::Trial& trial, const fs::path& folder) const {
     SONDE_RETURN_IF_ERROR(WriteFile(folder / kParametersFile, ToJson(trial.point()) + "\n"));
@@ -156,6 +178,10 @@ class Program : public Experiment {
                              const bool late = options_.timeout_seconds && age.count() > *options_.timeout_seconds;
                              return late ? fmt::format("timed out after {} s", *options_.timeout_seconds) : "";
                            }));
+    if (const absl::Status clash = CheckSharedFiles(); !clash.ok()) {
+      SONDE_RETURN_IF_ERROR(WriteFile(folder / kEndingFile, "a shared file changed\n"));
+      return clash;
+    }
     if (!result_came_first) {
       SONDE_RETURN_IF_ERROR(WriteFile(folder / kEndingFile, (trouble.empty() ? kSuccess : trouble) + "\n"));
     }
@@ -180,14 +206,14 @@ class Program : public Experiment {
   }
 
   const v1::Session session_;
-  const ProgramOptions options_;
+  ProgramOptions options_;
+  const FileTimes shared_files_;
   const LogFile lock_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Experiment>> ProgramExperiment(const v1::Session& session, ProgramOptions options) {
-  AnchorFiles(options.command);
   WarnOfUnknownNames(session.spec(), options.command);
   fs::create_directories(options.folder);
   auto program = std::make_unique<Program>(session, options);

@@ -15,6 +15,7 @@ struct ProgramOptions {
   std::vector<std::string> command;  // words, in which {name} stands for a parameter's value
   std::filesystem::path folder;      // holds one folder for each trial
   std::optional<double> timeout_seconds;
+  bool parallel = false;  // several trials may run at once
   std::string client_id;  // only one run at a time may use this name in `folder`
 };
 

@@ -67,6 +67,7 @@ Any other ending is a transient failure, and five in a row stop the run. After C
     SONDE_ASSIGN_OR_RETURN(const v1::Session session, OpenSession(client));
     campaign_.session_id = session.session_id();
     program_.client_id = campaign_.client_id;
+    program_.parallel = campaign_.parallel > 1;
     program_.folder = folder_.empty() ? session.session_id() + ".trials" : folder_;
     SONDE_ASSIGN_OR_RETURN(const auto experiment, ProgramExperiment(session, program_));
     Note(fmt::format("{} session {}, with each trial's files in {}", session.created() ? "Starting" : "Resuming",

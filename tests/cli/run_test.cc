@@ -92,6 +92,19 @@ TEST_F(Simulator, ATimeoutEndsTheProgramAndItsChildren) {
   EXPECT_THAT(Trials("sim").front().failure().reason(), HasSubstr("timed out"));
 }
 
+TEST_F(Simulator, TrialsNeverShareAnOutputFileUnnoticed) {
+  Launch("-n 0", "echo $1 > $2; cat $2");
+  Write("out.dat", "left from a test by hand");
+  std::filesystem::last_write_time(folder_ / "out.dat",
+                                   std::filesystem::file_time_type::clock::now() - std::chrono::hours(1));
+  const std::string run = "run sim -n 2 -j 2 -- sh sim.sh {x} out.dat";
+  EXPECT_THAT(Refusal(run), HasSubstr("out.dat changed while trials shared it"));
+  EXPECT_EQ(Trials("sim --state pending").size(), 2);
+  std::filesystem::remove(folder_ / "out.dat");
+  Sonde(run);
+  for (const v1::Trial& trial : Trials("sim")) EXPECT_EQ(trial.values().at("y"), Setting(trial, "x"));
+}
+
 TEST_F(Simulator, AMissingProgramIsAnErrorAtOnce) {
   Launch("-n 1", "echo 1");
   EXPECT_THAT(Refusal("run sim -n 1 -- ./absent"), HasSubstr("cannot run \"./absent\""));
