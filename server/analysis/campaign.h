@@ -29,9 +29,9 @@ struct Campaign {
   std::vector<Index> steps;                    // for each row, the `step` at which it was suggested, or -1
   std::function<std::string(Index)> trial_id;  // of a row
 
-  Matrix pending;     // settings of pending trials that have no value yet
+  Matrix pending;     // settings of pending trials, also of those that are already rows
   Matrix infeasible;  // settings that cannot be run
-  Matrix blank;       // settings of completed trials whose every response is missing
+  Matrix blank;       // settings of trials that are excluded, or whose every response is missing
 
   Index step = 0;            // how many earlier calls had suggestions from the strategy's scores
   Index opening_issued = 0;  // how many opening points have been suggested, whatever became of them
