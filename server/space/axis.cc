@@ -58,13 +58,14 @@ double Axis::AtLeast(double value) const {
 double Axis::AtMost(double value) const {
   if (value >= highest()) return highest();
   if (fixed_) return -kInfinity;
+  if (or_zero_ && value < min_ / 2) return value >= 0 ? 0 : -kInfinity;  // however long a step is
   if (levels_->size() > 0) {
     const double k = std::floor(levels_->Position(value) + levels_->slack());
     if (k >= 0) return (*levels_)[std::min(static_cast<Index>(k), levels_->size() - 1)];
   } else if (value >= min_) {
     return value;
   }
-  return or_zero_ && value >= 0 ? 0 : -kInfinity;
+  return or_zero_ ? 0 : -kInfinity;
 }
 
 double Axis::After(double level) const {

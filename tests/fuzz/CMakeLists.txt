@@ -12,3 +12,9 @@ endforeach()
 target_link_libraries(spec_fuzzer PRIVATE sonde_space)
 target_link_libraries(requests_fuzzer PRIVATE sonde_session)
 target_link_libraries(sheets_fuzzer PRIVATE sonde_sheets)
+
+# Clang takes minutes to instrument these unrolled vector loops. The asan preset covers them.
+if(SONDE_FUZZ)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/server/numeric/pairwise_loops.cc TARGET_DIRECTORY sonde_numeric
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()

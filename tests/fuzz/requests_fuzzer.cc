@@ -145,8 +145,7 @@ class Caller {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const test::TempDir folder;
-  const std::unique_ptr<Sessions> sessions = test::Ok(Sessions::Open({.store = folder / "sonde.db"}));
+  const std::unique_ptr<Sessions> sessions = test::Ok(Sessions::Open({.store = ":memory:"}));
   Editor editor(data, size);
   Caller caller(*sessions, editor);
   if (!caller.Create()) return 0;

@@ -48,6 +48,11 @@ TEST(Space, StepsAreTheDoublesNearestTheirDecimals) {
   EXPECT_THAT(LevelsOf(R"("integer": {"min": 3, "max": 10, "step": 3, "or_zero": true})"), ElementsAre(0, 3, 6, 9));
 }
 
+TEST(Space, ZeroStaysApartFromATinyLeastAmount) {
+  const Space space = Make(Single(R"("continuous": {"min": 1e-20, "max": 9, "step": 1, "or_zero": true})"));
+  EXPECT_EQ(space.Objection(RowVector::Zero(1)), "");
+}
+
 TEST(Space, FacesMapToTheExactBounds) {
   for (const auto& [min, max, log] : {std::tuple(-3.07596, 0.32121, false), std::tuple(1e-19, 1e-14, true)}) {
     const Space space =
