@@ -142,6 +142,13 @@ TEST(TableCsv, GuardsFormulas) {
   EXPECT_EQ(TableCsv(table, ','), "'=A1;n\n'@x;-1\n''=y;0,5\n'-;1e-19\n'z;3\n");
 }
 
+TEST(TableCsv, ALoneLabelThatLooksLikeACommentIsRead) {
+  const v1::SessionSpec spec =
+      Json(R"({"parameters": [{"name": "mesh", "categorical": {"labels": ["# 20", "fine"]}}]})");
+  const v1::Table table = Ok(ReadPoints(Ok(Sheet::Parse("file", "mesh\nfine\n# a note\n# 20\n")), spec));
+  EXPECT_THAT(table.columns(0).labels(), testing::ElementsAre("fine", "# 20"));
+}
+
 TEST(TableCsv, ReadsBackBitForBit) {
   const std::vector<std::string> labels = {"=1+1", "<b>x</b>",   "'; --", "'=x",    " padded ", "a,b;c\td", "\"q\"",
                                            "-5",   "two\nlines", "NA",    "\u03b2", "Total",    "1,5",      "# x"};
