@@ -8,8 +8,6 @@ namespace sonde {
 namespace {
 
 constexpr Index kRowsOfEachKind = 400;
-// Scores are drawn to the unmeasured edge of what is allowed, so that edge must be well on the safe side.
-constexpr double kSafeDeviations = 1;
 
 }  // namespace
 
@@ -32,7 +30,10 @@ Matrix Feasibility::Keep(const Matrix& settings, Index least) const {
   if (!learned() || settings.rows() <= least) return settings;
   const Prediction label = model_->Predict(campaign_.space.Encode(settings), campaign_.work);
   const Vector margin = label.mean.array() / (label.variance.array() + model_->noise()[0]).sqrt();
-  Indices kept = Greatest(margin, std::max(least, (margin.array() >= kSafeDeviations).count()));
+  // Scores are drawn to the unmeasured edge of what is allowed, so each failure moves that edge to the safe side,
+  // toward one standard deviation. A single one bars only its neighbourhood.
+  const double safe = 1 - 1.0 / campaign_.infeasible.rows();
+  Indices kept = Greatest(margin, std::max(least, (margin.array() >= safe).count()));
   std::ranges::sort(kept);
   return Rows(settings, kept);
 }
