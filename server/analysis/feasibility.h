@@ -18,8 +18,14 @@ class Feasibility {
   Matrix Keep(const Matrix& settings, Index least) const;
 
  private:
+  // Above 0 where a setting is likelier to run than not, in about standard deviations of its label.
+  Vector Margins(const Matrix& settings) const;
+
   const Campaign& campaign_;
   std::shared_ptr<const Posterior> model_;
+  Matrix failed_;  // quantiles
+  Matrix ran_;
+  double least_margin_ = 0;
 };
 
 // One more Gaussian process beside the campaign's surrogate. The defaults of `options` need not be filled in.

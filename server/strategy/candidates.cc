@@ -16,6 +16,7 @@ constexpr Index kSearchedPoolRows = 8'192;
 constexpr int kClimbRounds = 8;
 constexpr Index kClimbCloud = 96;
 constexpr double kLastRadius = 0.01;
+constexpr double kBatchRadius = 0.08;
 constexpr Index kAnnealingPilot = 64;
 
 Matrix UnitCandidates(const v1::Candidates& options, Index count, Index dimension, Rng& rng) {
@@ -62,6 +63,11 @@ Matrix Searched(const Step& step, const Untried& untried, Score& score, const Ma
   } else {
     search.Try(start);
     search.Climb(kClimbRounds, kClimbCloud, kLastRadius);
+    // The climb ends in a knot, and a batch needs room around it.
+    const Matrix best = search.Best(kCandidatesPerPick);
+    if (batch == 1 || best.rows() == 0) return best;
+    const Matrix around = Scatter(untried.space(), best, kCandidatesPerPick * batch, kBatchRadius, rng);
+    return Stack(search.Best(kCandidatesPerPick * batch), untried.space().Snap(around, rng));
   }
   return search.Best(kCandidatesPerPick * batch);
 }

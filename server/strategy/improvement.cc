@@ -41,7 +41,7 @@ Vector BalancedNormals(Rng& rng) {
   return draws(rng.Choose(kScenarios, kScenarios)) * (std::sqrt(kScenarios) / draws.norm());
 }
 
-class Improvement : public Score {
+class Improvement final : public Score {
  public:
   Improvement(const Step& step, Index output)
       : Score(step),
@@ -73,15 +73,20 @@ class Improvement : public Score {
     best_ = Vector::Constant(kScenarios, worst_);
     loadings_.resize(points_.rows(), rivals.rows());
     drawn_ = 0;
+    rivals_ = 0;
     rng_ = campaign().Stream("scenarios");  // the same in every round of a search
     for (Index i = candidates_; i < points_.rows(); ++i) Pick(i);
   }
 
   Vector Values() const override {
+    // A few picks pin a peak down, but measurements are noisy. Without some doubt left there, the rest of a plate
+    // would go to whatever is still uncertain, however hopeless.
+    const double kept = rivals_ > best_results_.rows() ? kDoubtKept * unit_ * unit_ : 0;
     Vector values(candidates_);
     work().ForBlocks(candidates_, 512, [&](Index first, Index count) {
       for (Index i = first; i < first + count; ++i) {
-        const double stddev = std::sqrt(std::max(variance_[i], kLeastVariance));
+        const double stddev =
+            std::sqrt(std::max({variance_[i], kept * view_->candidates().variance(i, output_), kLeastVariance}));
         values[i] = std::log(stddev / std::abs(unit_)) + LogMeanExcess((means_.col(i) - best_) / stddev);
       }
     });
@@ -91,6 +96,7 @@ class Improvement : public Score {
   // Draws the point's true value in each scenario: one more column of a Cholesky factor.
   void Pick(Index point) override {
     work().Check();
+    ++rivals_;
     const Vector draws = BalancedNormals(rng_);
     if (variance_[point] > kLeastVariance) {
       if (drawn_ == loadings_.cols()) loadings_.conservativeResize(Eigen::NoChange, 2 * drawn_ + 1);
@@ -118,10 +124,10 @@ class Improvement : public Score {
                  Scatter(space(), centres, kLeadsPerRadius, 0.03, rng));
   }
   bool peaked() const override { return true; }
-  double spacing() const override { return 0.01; }
 
  private:
   static constexpr double kLeastVariance = 1e-12;
+  static constexpr double kDoubtKept = 0.1;  // of a variance
 
   // The gains, with results that broke a limit behind all others.
   Vector Merits(Vector gains) const {
@@ -147,16 +153,15 @@ class Improvement : public Score {
   Vector log_within_;
   Vector best_;  // in each scenario
   Matrix loadings_;
-  Index drawn_ = 0;
+  Index rivals_ = 0;
+  Index drawn_ = 0;  // the rivals that were still uncertain
   Rng rng_;
 };
 
 }  // namespace
 
 std::unique_ptr<Score> MakeImprovement(const Step& step) {
-  const Outputs& outputs = step.campaign.outputs;
-  const auto optimised = std::ranges::find_if(outputs, [](const Output& output) { return output.direction != 0; });
-  return std::make_unique<Improvement>(step, optimised - outputs.begin());
+  return std::make_unique<Improvement>(step, step.campaign.outputs.optimised().value_or(0));
 }
 
 }  // namespace sonde

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "strategy/nearest.h"
+#include "strategy/untried.h"
 
 namespace sonde {
 namespace {
@@ -28,8 +29,10 @@ Vector ScaledByRange(const Vector& values) {
 }
 
 double EpsilonWeight(const Campaign& campaign, double epsilon, Index count) {
-  const double spent =
-      campaign.settings.rows() + campaign.pending.rows() + campaign.infeasible.rows() + campaign.blank.rows();
+  SettingSet measured;  // a pending trial with some values is a result too
+  measured.Add(campaign.settings);
+  const double spent = campaign.settings.rows() + measured.Others(campaign.pending).rows() +
+                       campaign.infeasible.rows() + campaign.blank.rows();
   const double steps_after = std::max(std::ceil((campaign.spec.budget() - spent) / count) - 1, 0.0);
   return campaign.step == 0 ? 1 : std::pow(epsilon, campaign.step / (campaign.step + steps_after));
 }

@@ -1,6 +1,7 @@
 // Each score against a worked answer.
 #include <numbers>
 
+#include "absl/strings/str_replace.h"
 #include "numeric/linalg.h"
 #include "strategy/batch.h"
 #include "strategy/lab.h"
@@ -178,7 +179,9 @@ TEST(AlphabeticScores, MatchTheWorkedExample) {
   EXPECT_THAT(of("k_optimal"), Near({-8, -1.776326, -2}));
 }
 
-constexpr char kMaximize[] = R"("responses": [{"name": "y", "goal": {"maximize": {}}}])";
+// With one process, the score is that of the model that a test supplies.
+constexpr char kMaximize[] = R"("responses": [{"name": "y", "goal": {"maximize": {}}}],
+                                "strategy": {"custom": {"surrogate": {"gaussian_process": {}}}})";
 
 double Excess(double mean, double stddev) {
   const double u = mean / stddev;
@@ -189,7 +192,7 @@ double Excess(double mean, double stddev) {
 TEST(Improvement, IsTheTextbookFormulaWithoutNoise) {
   EXPECT_NEAR(TwoRuns(kMaximize).Of("expected_improvement")[1], std::log(Excess(0.672593 - 1, std::sqrt(0.318976))),
               1e-4);
-  TwoRuns down(R"("responses": [{"name": "y", "goal": {"minimize": {}}}])");
+  TwoRuns down(absl::StrReplaceAll(kMaximize, {{"maximize", "minimize"}}));
   EXPECT_NEAR(down.Of("expected_improvement")[0], std::log(Excess(-0.209048, std::sqrt(0.178298))), 1e-4);
 }
 
@@ -217,11 +220,11 @@ TEST(Improvement, UnderNoiseAgreesWithJointDraws) {
   const double expected = (draws.row(5) - draws.topRows(5).colwise().maxCoeff()).cwiseMax(0).mean();
   double mean = 0;
   for (int i = 0; i < 50; ++i, ++lab.campaign().version) {
-    const Vector values = lab.Values("expected_improvement", Column({1, 0.5001}), model);
-    mean += std::exp(values[0]) / 50;
-    EXPECT_LT(values[1], values[0] - 4);  // beside a result there is nothing to gain
+    mean += std::exp(lab.Values("expected_improvement", Column({1}), model)[0]) / 50;
   }
   EXPECT_NEAR(mean, expected, 0.1 * expected);
+  lab.campaign().pending.resize(0, 1);
+  EXPECT_LT(lab.Values("expected_improvement", Column({0.5001}), model)[0], std::log(expected) - 4);  // beside a result
 }
 
 TEST(Goals, OptimisationKeepsAnotherResponsesLimit) {
@@ -233,6 +236,19 @@ TEST(Goals, OptimisationKeepsAnotherResponsesLimit) {
   }
   const Matrix& y = lab.campaign().data->y;
   EXPECT_GT((y.col(1).array() <= 50).select(y.col(0), 0).maxCoeff(), 0.98);  // 1 at (0.5, 0.5), and 2 without the limit
+}
+
+TEST(Goals, APlateStaysNearAPeakThatIsRoughlyKnown) {
+  Lab lab(Cube(2, R"("responses": [{"name": "y", "goal": {"maximize": {}}}])"));
+  Rng rng(1);
+  const auto height = [](const RowVector& x) { return 100 * std::exp(-4 * (x.array() - 0.6).square().sum()); };
+  for (int plate = 0; plate < 3; ++plate) {
+    const Matrix wells = lab.Suggest(24);
+    lab.Measure([&](const RowVector& x) { return RowVector::Constant(1, height(x) + rng.Normal()); });
+    if (plate < 2) continue;
+    EXPECT_GE((lab.campaign().data->y.bottomRows(24).array() > 85).count(), 20);
+    EXPECT_GT(Closest(wells), 0.01);
+  }
 }
 
 TEST(Goals, AThresholdDrawsSuggestionsToItsContourAndLimitsToTheWindowsEdges) {
