@@ -116,8 +116,8 @@ TEST_F(Limits, OfProducts) {
 
 TEST_F(Limits, ASmallMessageThatWouldDecodeToGigabytesIsNotDecoded) {
   v1::ReportResultRequest report;
-  std::string empty_values(40'000'000, '\0');  // a list in a point, of 20 million values of two bytes each
-  for (std::size_t i = 0; i < empty_values.size(); i += 2) empty_values[i] = '\n';
+  std::string empty_values;  // a list in a point, of 16 million values of two bytes each
+  for (empty_values = {'\n', '\0'}; empty_values.size() < 30'000'000;) empty_values += empty_values;
   google::protobuf::Value& list = (*report.add_results()->mutable_point()->mutable_fields())["x0"];
   list.GetReflection()->MutableUnknownFields(&list)->AddLengthDelimited(list.kListValueFieldNumber, empty_values);
   ExpectRefused(client_.ReportResult(report), "256 MiB");
