@@ -38,7 +38,9 @@ std::vector<double> Ticks(const Axis& axis) {
   std::vector<double> ticks;
   if (axis.log && axis.max > 5 * axis.min) {
     const double decades = std::log10(axis.max / axis.min);
-    const std::vector<double> leads = decades > 3 ? std::vector{1.0} : std::vector{1.0, 2.0, 5.0};
+    std::vector<double> leads = {1};
+    if (decades < 3) leads.insert(leads.end(), {2, 5});
+    if (decades < 1.2) leads.insert(leads.end(), {3, 7});
     for (int power = std::floor(std::log10(axis.min)); power <= std::log10(axis.max);
          power += 1 + static_cast<int>(decades / 8)) {
       for (const double lead : leads) ticks.push_back(lead * std::pow(10, power));

@@ -213,7 +213,8 @@ class Program : public Experiment {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Experiment>> ProgramExperiment(const v1::Session& session, ProgramOptions options) {
+absl::StatusOr<std::unique_ptr<Experiment>> ProgramExperiment(const v1::Session& session,
+                                                              const ProgramOptions& options) {
   WarnOfUnknownNames(session.spec(), options.command);
   fs::create_directories(options.folder);
   auto program = std::make_unique<Program>(session, options);

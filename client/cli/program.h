@@ -21,6 +21,7 @@ struct ProgramOptions {
 
 // The program runs in its trial's folder, with parameters.json there and on standard input, and leaves result.json
 // or a last line in a form that ParseProgramResult reads. docs/cli.md has the whole contract.
-absl::StatusOr<std::unique_ptr<Experiment>> ProgramExperiment(const v1::Session& session, ProgramOptions options);
+absl::StatusOr<std::unique_ptr<Experiment>> ProgramExperiment(const v1::Session& session,
+                                                              const ProgramOptions& options);
 
 }  // namespace sonde::cli
