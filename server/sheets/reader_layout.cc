@@ -168,7 +168,7 @@ std::vector<int> Reader::DataRows() {
       repeats_header = repeats_header && Text(row, column) == Text(header_, column);
     }
     const bool comment = filled == 1 && Text(row, first).starts_with("# ") &&
-                         !(labels_.contains(first) && labels_[first].folded.contains(FoldName(Text(row, first))));
+                         !(labels_.contains(first) && labels_[first].folded.contains(FoldLabel(Text(row, first))));
     if (comment || (repeats_header && filled > 1) || IsSummary(row, first) || (row == header_ + 1 && IsUnits(row))) {
       skipped.push_back(row);
       continue;
