@@ -25,6 +25,8 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 add_library(sonde_warnings INTERFACE)
+# In a unity build GCC takes every source for a header, and warns of its file-local types.
+target_compile_options(sonde_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_compile_options(sonde_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                                                 $<$<BOOL:${SONDE_WERROR}>:-Werror>)
 

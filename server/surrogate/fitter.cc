@@ -13,6 +13,8 @@ namespace {
 // More outputs than this share their kernels, which makes a thousand cost little more than one.
 constexpr Index kSeparateProcesses = 8;
 constexpr Index kSeparatePolynomials = 4;
+// Models see nothing larger, so that no variance overflows.
+constexpr double kLargestValue = 1e100;
 
 void ResolveProcess(v1::Surrogate::GaussianProcess& options, const std::string& field, Violations& violations) {
   using Options = v1::Surrogate::GaussianProcess;
@@ -101,6 +103,7 @@ std::shared_ptr<const Posterior> Fitter::Fit(const std::string& name, const v1::
       if (each.first_output() == block.outputs[0]) problem.stored = each;
     }
     problem.stored.clear_first_output();
+    problem.data.y = problem.data.y.cwiseMax(-kLargestValue).cwiseMin(kLargestValue);
     // Scattered gaps in a long vector make hundreds of small blocks, which cannot each afford an ensemble.
     if (b >= kSeparateProcesses && options.has_ensemble()) {
       problem.options.mutable_gaussian_process()->add_kernels(v1::Surrogate::GaussianProcess::MATERN_5_2);

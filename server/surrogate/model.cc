@@ -158,7 +158,7 @@ Builder& Builder::AsGiven(const ProcessOptions& options) {
 }  // namespace
 
 Models ModelsFor(const v1::Surrogate& options, const Inputs& inputs, Index outputs) {
-  using enum Profile;
+  using enum Radial::Profile;
   const auto named = [&](const char* name, const Outlook& outlook = kOpen) { return Builder(name, inputs, outlook); };
   if (options.has_gaussian_process()) return {named("gaussian_process").AsGiven(options.gaussian_process()).Build()};
 

@@ -86,6 +86,16 @@ TEST(Fitter, ScatteredGapsLeaveEveryOutputPredicted) {
   EXPECT_EQ(view.Covariance(19), posterior->Covariance(19, truth.x, data.x));
 }
 
+TEST(Fitter, TheLargestDoubleLeavesEverythingFinite) {
+  for (const Index rows : {1, 3, 12}) {
+    Data data = Sample(Waves, rows, 2, 0.01);
+    data.y.topRows((rows + 1) / 2).setConstant(std::numeric_limits<double>::lowest());
+    const auto posterior = Memory().Fit(data);
+    const Prediction prediction = posterior->Predict(Sobol(8, 2, 1), Work());
+    EXPECT_TRUE(prediction.mean.allFinite() && prediction.variance.allFinite() && posterior->noise().allFinite());
+  }
+}
+
 TEST(Ensemble, FindsStructureThatOneProcessMisses) {
   struct Case {
     const char* name;
