@@ -5,9 +5,9 @@
 namespace sonde {
 namespace {
 
-class ProductTerm final : public Term {
+class ProductTerm final : public KernelTerm {
  public:
-  ProductTerm(std::unique_ptr<const Term> left, std::unique_ptr<const Term> right)
+  ProductTerm(std::unique_ptr<const KernelTerm> left, std::unique_ptr<const KernelTerm> right)
       : left_(std::move(left)), right_(std::move(right)) {}
 
   Index width() const override { return left_->width() + right_->width(); }
@@ -34,7 +34,7 @@ class ProductTerm final : public Term {
   }
 
  private:
-  static Matrix Fill(const Term& term, const Vector& theta, const Features& a, const Features& b) {
+  static Matrix Fill(const KernelTerm& term, const Vector& theta, const Features& a, const Features& b) {
     Matrix out = Matrix::Zero(a.rows(), b.rows());
     term.Add(theta, a, b, out);
     return out;
@@ -42,8 +42,8 @@ class ProductTerm final : public Term {
   Features Left(const Features& features) const { return features.leftCols(left_->width()); }
   Features Right(const Features& features) const { return features.rightCols(right_->width()); }
 
-  std::unique_ptr<const Term> left_;
-  std::unique_ptr<const Term> right_;
+  std::unique_ptr<const KernelTerm> left_;
+  std::unique_ptr<const KernelTerm> right_;
 };
 
 // A point this far outside the bounds is unrelated to any inside, and squaring it cannot overflow.
@@ -51,11 +51,12 @@ constexpr double kFarthest = 1e9;
 
 }  // namespace
 
-std::unique_ptr<const Term> Product(std::unique_ptr<const Term> left, std::unique_ptr<const Term> right) {
+std::unique_ptr<const KernelTerm> Product(std::unique_ptr<const KernelTerm> left,
+                                          std::unique_ptr<const KernelTerm> right) {
   return std::make_unique<ProductTerm>(std::move(left), std::move(right));
 }
 
-Kernel::Kernel(Terms terms, double constant, const Inputs& inputs, bool bend_inputs, Priors& priors)
+Kernel::Kernel(KernelTerms terms, double constant, const Inputs& inputs, bool bend_inputs, Priors& priors)
     : terms_(std::move(terms)), constant_(constant) {
   for (const auto& term : terms_) {
     first_columns_.push_back(width_);

@@ -43,9 +43,9 @@ struct Hints {
 };
 
 // One term. It turns each point into a row of features, so that work on a point is done once and not for each pair.
-class Term {
+class KernelTerm {
  public:
-  virtual ~Term() = default;
+  virtual ~KernelTerm() = default;
 
   virtual Index width() const = 0;
   virtual void Embed(const Vector& theta, const Matrix& x, Eigen::Ref<Matrix> features) const = 0;
@@ -58,15 +58,16 @@ class Term {
   virtual bool Start(const Hints& /*hints*/, Vector& /*theta*/) const { return false; }
 };
 
-using Terms = std::vector<std::unique_ptr<const Term>>;
+using KernelTerms = std::vector<std::unique_ptr<const KernelTerm>>;
 
-std::unique_ptr<const Term> Product(std::unique_ptr<const Term> left, std::unique_ptr<const Term> right);
+std::unique_ptr<const KernelTerm> Product(std::unique_ptr<const KernelTerm> left,
+                                          std::unique_ptr<const KernelTerm> right);
 
 class Kernel {
  public:
   // `constant` is the prior variance of the function's level. With `bend_inputs`, each number first passes through
   // a tuned Bend, which straightens power laws and saturation.
-  Kernel(Terms terms, double constant, const Inputs& inputs, bool bend_inputs, Priors& priors);
+  Kernel(KernelTerms terms, double constant, const Inputs& inputs, bool bend_inputs, Priors& priors);
 
   Matrix Embed(const Vector& theta, const Matrix& x) const;
   Matrix Covariance(const Vector& theta, const Features& a, const Features& b) const;
@@ -79,7 +80,7 @@ class Kernel {
  private:
   Matrix Bent(const Vector& theta, const Matrix& x, Matrix* by_bend = nullptr) const;
 
-  Terms terms_;
+  KernelTerms terms_;
   Indices first_columns_;
   Index width_ = 0;
   double constant_;

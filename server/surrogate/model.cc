@@ -105,11 +105,11 @@ class Builder {
     return Common({std::log(usual), outlook_.length_stddev}, outlook_.length_spread);
   }
 
-  std::unique_ptr<const Term> Distance(const RadialOptions& options) {
+  std::unique_ptr<const KernelTerm> Distance(const RadialOptions& options) {
     return RadialTerm(options, model_.inputs, model_.priors);
   }
 
-  Builder& Add(std::unique_ptr<const Term> term) {
+  Builder& Add(std::unique_ptr<const KernelTerm> term) {
     terms_.push_back(std::move(term));
     return *this;
   }
@@ -117,7 +117,7 @@ class Builder {
   Model model_;
   Outlook outlook_;
   double dimension_;
-  Terms terms_;
+  KernelTerms terms_;
   bool bend_inputs_ = false;
 };
 
@@ -142,7 +142,7 @@ Builder& Builder::AsGiven(const ProcessOptions& options) {
   if (options.has_noise_variance()) outlook_.noise = Fixed(std::log(std::max(options.noise_variance(), 1e-30)));
   Prior variance =
       options.has_signal_variance() ? Fixed(std::log(options.signal_variance())) : Prior{0, outlook_.variance_stddev};
-  std::unique_ptr<const Term> product;
+  std::unique_ptr<const KernelTerm> product;
   for (const int kernel : options.kernels()) {
     const TrendOptions plane{
         .degree = 1, .interactions = false, .log_variance = variance, .input_spread = outlook_.length_spread};

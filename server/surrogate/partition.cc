@@ -29,9 +29,8 @@ void Partition::Divide(Index cell, const Matrix& x, Indices rows, Index most, st
   const Index leaves = (n + most - 1) / most;
   Index cut = n * (leaves / 2) / leaves;
   std::ranges::stable_sort(rows, {}, value);
-  const auto ties = std::ranges::equal_range(rows, value(rows[cut]), {}, value);
-  const Index below = ties.begin() - rows.begin();
-  const Index above = ties.end() - rows.begin();
+  const Index below = std::ranges::lower_bound(rows, value(rows[cut]), {}, value) - rows.begin();
+  const Index above = std::ranges::upper_bound(rows, value(rows[cut]), {}, value) - rows.begin();
   const Index nearest = cut - below <= above - cut ? below : above;
   if (8 * std::min(nearest, n - nearest) >= n) cut = nearest;
 

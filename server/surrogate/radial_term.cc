@@ -11,7 +11,7 @@ using Extra = RadialOptions::Extra;
 constexpr double kLabelDistance = 0.5;
 
 // Features: the amplitude, each input over its length, and the extra coordinate if there is one.
-class ScaledDistance final : public Term {
+class ScaledDistance final : public KernelTerm {
  public:
   ScaledDistance(const RadialOptions& options, const Inputs& inputs, Priors& priors)
       : options_(options), inputs_(inputs) {
@@ -177,7 +177,7 @@ class ScaledDistance final : public Term {
 
 }  // namespace
 
-std::unique_ptr<const Term> RadialTerm(const RadialOptions& options, const Inputs& inputs, Priors& priors) {
+std::unique_ptr<const KernelTerm> RadialTerm(const RadialOptions& options, const Inputs& inputs, Priors& priors) {
   return std::make_unique<ScaledDistance>(options, inputs, priors);
 }
 

@@ -29,6 +29,6 @@ struct RadialOptions {
   std::optional<Index> only_input;
 };
 
-std::unique_ptr<const Term> RadialTerm(const RadialOptions& options, const Inputs& inputs, Priors& priors);
+std::unique_ptr<const KernelTerm> RadialTerm(const RadialOptions& options, const Inputs& inputs, Priors& priors);
 
 }  // namespace sonde

@@ -9,7 +9,7 @@ namespace {
 constexpr double kReach = 1.2;
 
 // Features: for each number, its polynomials times their standard deviations; for each label, its index.
-class Polynomials final : public Term {
+class Polynomials final : public KernelTerm {
  public:
   Polynomials(const TrendOptions& options, const Inputs& inputs, Priors& priors)
       : degree_(options.degree), inputs_(inputs) {
@@ -154,7 +154,7 @@ class Polynomials final : public Term {
 
 }  // namespace
 
-std::unique_ptr<const Term> TrendTerm(const TrendOptions& options, const Inputs& inputs, Priors& priors) {
+std::unique_ptr<const KernelTerm> TrendTerm(const TrendOptions& options, const Inputs& inputs, Priors& priors) {
   return std::make_unique<Polynomials>(options, inputs, priors);
 }
 

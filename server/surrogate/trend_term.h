@@ -18,6 +18,6 @@ struct TrendOptions {
   double own_spread = 0;
 };
 
-std::unique_ptr<const Term> TrendTerm(const TrendOptions& options, const Inputs& inputs, Priors& priors);
+std::unique_ptr<const KernelTerm> TrendTerm(const TrendOptions& options, const Inputs& inputs, Priors& priors);
 
 }  // namespace sonde

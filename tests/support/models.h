@@ -25,7 +25,7 @@ inline std::shared_ptr<const Posterior> FixedRbf(const Matrix& x, const Matrix& 
   const Inputs inputs(x.cols(), 0);
   Model model;
   const Index first = model.priors.Add({}, 3);
-  Terms terms;
+  KernelTerms terms;
   terms.push_back(RadialTerm({Radial::Profile::kRbf, {first}, {first + 1}}, inputs, model.priors));
   model.kernel = std::make_shared<Kernel>(std::move(terms), 0, inputs, false, model.priors);
   model.log_noise = first + 2;
