@@ -64,7 +64,7 @@ Matrix Searched(const Step& step, const Untried& untried, Score& score, const Ma
     search.Try(start);
     search.Climb(kClimbRounds, kClimbCloud, kLastRadius);
     // The climb ends in a knot, and a batch needs room around it.
-    const Matrix best = search.Best(kCandidatesPerPick);
+    Matrix best = search.Best(kCandidatesPerPick);
     if (batch == 1 || best.rows() == 0) return best;
     const Matrix around = Scatter(untried.space(), best, kCandidatesPerPick * batch, kBatchRadius, rng);
     return Stack(search.Best(kCandidatesPerPick * batch), untried.space().Snap(around, rng));

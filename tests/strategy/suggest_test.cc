@@ -176,6 +176,7 @@ TEST(Call, AShortBudgetKeepsTheControlsAndOneNewSetting) {
   Lab lab(Cube(1));
   const auto batch = Ok(Suggest(lab.campaign(), Json(R"({"count": 9, "replicates": 3, "controls": [{"x0": 0}]})"), 3));
   std::vector<int> sources;
+  sources.reserve(batch.size());
   for (const Suggestion& each : batch) sources.push_back(each.explanation.source());
   EXPECT_THAT(sources, testing::UnorderedElementsAre(Why::OPENING, Why::REPLICATE, Why::CONTROL));
 }
