@@ -4,7 +4,7 @@
 namespace sonde {
 namespace {
 
-constexpr Index kReferencePoints = 256;
+constexpr Index kReferencePoints = 192;
 constexpr Index kMostWeighedResults = 2'000;  // leave-one-out errors cost too much beyond
 constexpr double kMostSquaredError = 25;
 

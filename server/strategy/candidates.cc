@@ -7,7 +7,7 @@
 namespace sonde {
 namespace {
 
-constexpr Index kSobolCandidates = 512;
+constexpr Index kSobolCandidates = 384;
 constexpr Index kOtherCandidates = 1'000;
 constexpr Index kCandidatesPerPick = 3;  // more, for each further pick of a batch
 

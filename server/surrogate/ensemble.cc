@@ -74,7 +74,7 @@ Ensemble Ensemble::Restore(const Models& models, const Data& data, const v1::Che
   ensemble.entries_.resize(std::min(std::ssize(runners), MostContenders(data.x.rows())));
   work.ForEach(std::ssize(ensemble.entries_), [&](Index m) {
     const auto member = runners[m].Condition(data, work);
-    ensemble.entries_[m] = {runners[m].model->name, member, runners[m].Credit(), member->misfit()};
+    ensemble.entries_[m] = {runners[m].model->name, member, runners[m].slips, runners[m].Credit(), member->misfit()};
   });
   return ensemble;
 }
@@ -100,13 +100,13 @@ std::size_t Ensemble::bytes() const {
 }
 
 std::vector<Block::Part> Ensemble::Parts() const {
-  if (entries_.size() == 1) return {{entries_[0].name, 1, entries_[0].member}};
+  if (entries_.size() == 1) return {{entries_[0].name, 1, entries_[0].member, entries_[0].slips}};
   std::vector<Block::Part> parts;
   for (const Entry& entry : entries_) {
     // Evidence also rewards a good model of the noise. Leave-one-out error keeps the weight on a good mean.
     const double error = (y_ - entry.member->LeaveOneOut().mean).squaredNorm();
     const double score = entry.member->log_likelihood() + entry.credit - y_.rows() / 4.0 * std::log(error + 1e-100);
-    parts.push_back({entry.name, std::isfinite(score) ? score / kTemperature : -1e300, entry.member});
+    parts.push_back({entry.name, std::isfinite(score) ? score / kTemperature : -1e300, entry.member, entry.slips});
   }
   std::ranges::stable_sort(parts, std::greater(), &Block::Part::weight);
   parts.resize(std::min(std::ssize(parts), MostMembers(y_.rows())));

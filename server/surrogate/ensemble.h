@@ -32,6 +32,7 @@ class Ensemble {
   struct Entry {
     std::string name;
     std::shared_ptr<const GaussianMember> member;
+    Indices slips;
     double credit = 0;  // what its evidence has beyond the likelihood
     double misfit = 0;  // at the tune
   };

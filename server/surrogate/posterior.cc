@@ -13,7 +13,7 @@ constexpr Index kPointsPerTask = 256;
 std::vector<Member::Projection> ProjectAll(const Block& block, const Matrix& x) {
   std::vector<Member::Projection> projections;
   projections.reserve(block.parts.size());
-  for (const Block::Part& part : block.parts) projections.push_back(part.member->Project(x));
+  for (Index m = 0; m < std::ssize(block.parts); ++m) projections.push_back(ProjectPart(block, m, x));
   return projections;
 }
 
@@ -57,10 +57,7 @@ Prediction Posterior::Evaluate(const Matrix& x, const Work& work, Indices output
       const Block& block = blocks_[b];
       Prediction mixed;
       if (with_variance) {
-        std::vector<Prediction> parts;
-        for (const Block::Part& part : block.parts)
-          parts.push_back(PredictionOf(*part.member, part.member->Project(points)));
-        mixed = MixPredictions(block, parts);
+        mixed = MixProjections(block, ProjectAll(block, points));
       } else {
         mixed.mean = Matrix::Zero(rows, block.scale.size());
         for (const Block::Part& part : block.parts) mixed.mean += part.weight * part.member->Mean(points);
@@ -91,9 +88,10 @@ Matrix Posterior::Covariance(Index output, const Matrix& a, const Matrix& b) con
   const auto left = ProjectAll(block, a);
   const auto right = ProjectAll(block, b);
   Matrix covariance = Disagreement(block, left, {column}) * Disagreement(block, right, {column}).transpose();
-  for (std::size_t m = 0; m < left.size(); ++m) {
+  const std::vector<double> shares = LeaderShares(block);
+  for (std::size_t m = 0; m < shares.size(); ++m) {
     const Member& member = *block.parts[m].member;
-    covariance += block.parts[m].weight * member.column_variances()[column] * member.Covariance(left[m], right[m]);
+    covariance += shares[m] * member.column_variances()[column] * member.Covariance(left[m], right[m]);
   }
   return scale_[output] * scale_[output] * covariance;
 }
@@ -113,7 +111,14 @@ Prediction Posterior::LeaveOneOut() const {
   for (const Block& block : blocks_) {
     std::vector<Prediction> parts;
     for (const Block::Part& part : block.parts) parts.push_back(part.member->LeaveOneOut());
-    const Prediction mixed = MixPredictions(block, parts);
+    Prediction mixed = MixPredictions(block, parts);
+    // Other members were tuned to excuse a slip, so only the one that ignored it predicts it honestly.
+    for (const Block::Part& part : block.parts) {
+      if (part.slips.empty()) continue;
+      const Member::Projection there = part.member->Project(Rows(Rows(data_->x, block.rows), part.slips));
+      mixed.mean(part.slips, 0) = there.mean.col(0);
+      mixed.variance(part.slips, 0) = there.variance.array() + part.member->noise();
+    }
     for (Index k = 0; k < block.scale.size(); ++k) {
       const Index output = block.outputs[k];
       for (Index i = 0; i < mixed.mean.rows(); ++i) {

@@ -16,6 +16,7 @@ struct Block {
     std::string name;
     double weight = 1;
     std::shared_ptr<const Member> member;
+    Indices slips;  // the block's results that this member ignores
   };
 
   Indices outputs;  // columns of Data::y

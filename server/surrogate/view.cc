@@ -9,9 +9,8 @@
 namespace sonde {
 namespace {
 
-constexpr Index kCandidatesPerTask = 256;
-constexpr Index kMostPending = 2048;     // the latest; their cost is cubic
-constexpr Index kCovarianceMembers = 4;  // the heaviest; all count in the variances and the disagreement
+constexpr Index kCandidatesPerTask = 192;
+constexpr Index kMostPending = 2048;  // the latest; their cost is cubic
 constexpr Index kDisagreeingOutputs = 4;
 constexpr Index kMostBlocks = 16;  // the largest; each holds megabytes
 
@@ -42,11 +41,8 @@ class BlockView {
  public:
   BlockView(const Block& block, const Matrix& candidates, const Matrix& reference, const Matrix& pending,
             const Work& work)
-      : block_(block), work_(work) {
-    const Index members = std::min(std::ssize(block.parts), kCovarianceMembers);
-    for (Index m = 0; m < members; ++m) weights_.push_back(block.parts[m].weight);
-    const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
-    for (Index m = 0; m < members; ++m) weights_[m] *= block.parts[m].member->column_variances().mean() / total;
+      : block_(block), work_(work), weights_(LeaderShares(block)) {
+    for (std::size_t m = 0; m < weights_.size(); ++m) weights_[m] *= block.parts[m].member->column_variances().mean();
     for (const Block::Part& part : block.parts) noise_ += part.weight * part.member->noise();
 
     std::vector<Matrix> sets = {reference, pending};
@@ -118,7 +114,7 @@ class BlockView {
     for (Points& points : all) points.parts.resize(members);
     work_.ForEach(std::ssize(sets) * members, [&](Index task) {
       const Matrix& x = sets[task / members];
-      if (x.rows() > 0) all[task / members].parts[task % members] = block_.parts[task % members].member->Project(x);
+      if (x.rows() > 0) all[task / members].parts[task % members] = ProjectPart(block_, task % members, x);
     });
     const Index outputs = block_.scale.size();
     Indices columns(std::min(outputs, kDisagreeingOutputs));
@@ -126,9 +122,7 @@ class BlockView {
     work_.ForEach(std::ssize(sets), [&](Index s) {
       if (sets[s].rows() == 0) return;
       Points& points = all[s];
-      std::vector<Prediction> parts;
-      for (Index m = 0; m < members; ++m) parts.push_back(PredictionOf(*block_.parts[m].member, points.parts[m]));
-      points.prediction = MixPredictions(block_, parts);
+      points.prediction = MixProjections(block_, points.parts);
       points.spread = Disagreement(block_, points.parts, columns);
       points.parts.resize(weights_.size());
       points.variance = points.spread.rowwise().squaredNorm().array() + 1e-100;
