@@ -8,7 +8,7 @@
 namespace sonde {
 namespace {
 
-constexpr Index kScoutRows = 100;
+constexpr Index kFewRows = 120;
 constexpr Index kGroups = 3;
 
 // A slip gets an error bar so wide that it teaches nothing.
@@ -16,6 +16,8 @@ constexpr double kSlipStddev = 1e3;
 // The log density of a slip: a chance of 1 in 100, spread over about ten standard deviations.
 constexpr double kSlipLogDensity = -6;
 
+// Tuning is cubic in these, so they grow only once a step is slow enough to hide it.
+Index ScoutRows(const Data& data) { return data.x.rows() > 700 ? 100 : 72; }
 Index GroupRows(const Data& data) { return data.x.rows() > 700 ? 330 : 200; }
 
 Span SpanOf(const Data& data) { return {data.y.minCoeff(), data.y.maxCoeff()}; }
@@ -46,7 +48,7 @@ class Heat {
  public:
   Heat(const Inputs& inputs, const Data& data, std::uint64_t seed, const Work& work)
       : inputs_(inputs), data_(data), seed_(seed), work_(work), full_(TunerOf(data, GroupRows(data_), kGroups)) {
-    if (data.x.rows() > kScoutRows * 6 / 5) sample_.emplace(TunerOf(data, kScoutRows, 1));
+    if (data.x.rows() > kFewRows) sample_.emplace(TunerOf(data, ScoutRows(data), 1));
   }
 
   struct Lane {
