@@ -5,7 +5,7 @@ namespace {
 
 constexpr Index kExactRows = 2000;
 constexpr Index kInducingPoints = 512;
-constexpr Index kInducingCells = 38'000'000;  // results × inducing points, which bounds the memory
+constexpr Index kInducingCells = 22'000'000;  // results × inducing points, which bounds the memory
 constexpr Index kLeafRows = 320;
 
 }  // namespace
