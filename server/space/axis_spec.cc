@@ -50,8 +50,8 @@ bool Axis::ReadContinuous(const v1::Parameter& parameter, const std::string& fie
   const std::size_t before = violations.count();
   CheckPresent(path + ".min", range.has_min() || !(uniform || range.has_step() || range.or_zero()), violations);
   CheckPresent(path + ".max", range.has_max() || !uniform, violations);
-  CheckNumber(path + ".min", range.min(), violations);
-  CheckNumber(path + ".max", range.max(), violations);
+  CheckDivisor(path + ".min", range.min(), violations);
+  CheckDivisor(path + ".max", range.max(), violations);
   if (range.has_step()) CheckPositive(path + ".step", range.step(), violations);
   if (violations.count() > before) return false;
   if (range.has_min() && range.has_max() && !CheckOrder(path, range.min(), range.max(), violations)) return false;
@@ -99,7 +99,7 @@ bool Axis::ReadDiscrete(const v1::Parameter& parameter, const std::string& field
   std::vector<double> values(parameter.discrete().values().begin(), parameter.discrete().values().end());
   if (!CheckPresent(field + ".values", !values.empty(), violations)) return false;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!CheckNumber(fmt::format("{}.values[{}]", field, i), values[i], violations)) return false;
+    if (!CheckDivisor(fmt::format("{}.values[{}]", field, i), values[i], violations)) return false;
   }
   std::ranges::sort(values);
   if (const auto repeat = std::ranges::adjacent_find(values); repeat != values.end()) {

@@ -38,6 +38,13 @@ bool CheckNumber(const std::string& field, double value, Violations& violations)
   return false;
 }
 
+bool CheckDivisor(const std::string& field, double value, Violations& violations) {
+  if (!CheckNumber(field, value, violations)) return false;
+  if (value == 0 || std::abs(value) >= 1 / kLargest) return true;
+  violations.Add(field, fmt::format("{} must be 0, or of size at least {}", value, 1 / kLargest));
+  return false;
+}
+
 bool CheckPositive(const std::string& field, double value, Violations& violations) {
   if (!CheckNumber(field, value, violations)) return false;
   if (value >= 1 / kLargest) return true;

@@ -20,6 +20,8 @@ absl::Status CheckLimit(const std::string& field, std::int64_t count, std::int64
 // Each adds a violation if its rule is broken, and returns whether it holds.
 bool CheckName(const std::string& field, const std::string& name, Violations& violations);
 bool CheckNumber(const std::string& field, double value, Violations& violations);
+// For what is divided by, such as a bound or a coefficient: it is also 0, or of a size that can be inverted.
+bool CheckDivisor(const std::string& field, double value, Violations& violations);
 bool CheckPositive(const std::string& field, double value, Violations& violations);
 bool CheckPresent(const std::string& field, bool present, Violations& violations);
 bool CheckOrder(const std::string& field, double min, double max, Violations& violations);

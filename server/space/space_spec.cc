@@ -51,7 +51,7 @@ LinearRule ReadRule(const v1::Constraint& constraint, const Space& space, const 
     if (!column || space.label_counts()[*column] > 0) {
       violations.Add(field + ".coefficients",
                      Quote(name) + (column ? " has labels, not numbers" : " is not a parameter"));
-    } else if (CheckNumber(fmt::format("{}.coefficients.{}", field, name), coefficient, violations) &&
+    } else if (CheckDivisor(fmt::format("{}.coefficients.{}", field, name), coefficient, violations) &&
                coefficient != 0) {
       rule.terms.push_back({*column, coefficient});
     }

@@ -246,7 +246,8 @@ void Walk::Approach(Vector& state, const Vector& target, Rng& rng) const {
         curvature += std::pow(rate * per_span[j], 2);
       }
       const LinearTerm& driver = direction.drivers[rng.Below(std::ssize(direction.drivers))];
-      double best = curvature > 0 ? slope / curvature : 0;
+      // Parameters of vastly different sizes can overflow either sum.
+      double best = std::isfinite(slope / curvature) ? slope / curvature : 0;
       if (direction.stride > 0) best = direction.stride * std::round(best / direction.stride);
       const auto [low, high] = Ends(state, direction, driver);
       const double now = state[driver.column];

@@ -218,6 +218,17 @@ TEST(Region, ThreadsAndEarlierCallsChangeNothing) {
   }
 }
 
+TEST(Region, RepairsSettingsWhoseParametersDifferByHundredsOfDecades) {
+  const Space space = Make(Json(R"({
+    "parameters": [{"name": "a", "continuous": {"min": 1e-9, "max": 5.7e-9}},
+                   {"name": "b", "continuous": {"min": 1e-149, "max": 8.9, "step": 0.4, "log": true}}],
+    "constraints": [{"coefficients": {"a": 1e9, "b": 1}, "min": 8, "max": 8}]})"));
+  Rng rng(1);
+  const Matrix snapped = space.Snap(Matrix{{1e-9, 1e-149}}, rng);
+  ASSERT_EQ(snapped.rows(), 1);
+  EXPECT_EQ(space.Objection(snapped.row(0)), "");
+}
+
 TEST(Region, RandomSpacesGiveOnlyRunnableSettings) {
   for (int seed = 0; seed < 400; ++seed) {
     const RandomSpace random(seed);

@@ -147,6 +147,7 @@ TEST(Space, FaultySpecsNameTheFieldTheValueAndTheRule) {
            {R"("continuous": {"min": 2, "max": 1})", "spec.parameters[0].continuous: min 2 is above max 1"},
            {R"("continuous": {"min": 0})", "continuous.max: is required"},
            {R"("continuous": {"min": 0, "max": "Infinity"})", "inf must be a finite number"},
+           {R"("continuous": {"min": 1e-320, "max": 1, "or_zero": true})", "must be 0, or of size at least 1e-150"},
            {R"("continuous": {"min": 0, "max": 1, "step": 0})", "step: 0 must be above 0"},
            {R"("continuous": {"min": 0, "max": 1, "step": 1e-20})", "too fine"},
            {R"("continuous": {"min": 0, "max": 1, "log": true})", "must be above 0 for `log`"},
