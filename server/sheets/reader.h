@@ -76,6 +76,7 @@ class Reader {
 
   void SetHeader(int row);
   const std::string& HeadingFor(const std::string& name) const;
+  bool IsLabel(int row, int column) const;
   bool IsSummary(int row, int column);
   bool IsUnits(int row) const;
   void CheckWidth(int row);

@@ -161,15 +161,18 @@ std::vector<int> Reader::DataRows() {
   for (int row = header_ + 1; row < sheet_.size(); ++row) {
     int first = kNoColumn;
     int filled = 0;
+    int labels = 0;
     bool repeats_header = true;
     for (int column = 0; column < sheet_.width(row); ++column) {
       if (Text(row, column).empty()) continue;
       if (filled++ == 0) first = column;
       repeats_header = repeats_header && Text(row, column) == Text(header_, column);
+      // Only a row that might be skipped is worth the look-up.
+      if (repeats_header || row == header_ + 1) labels += IsLabel(row, column) ? 1 : 0;
     }
-    const bool comment = filled == 1 && Text(row, first).starts_with("# ") &&
-                         !(labels_.contains(first) && labels_[first].folded.contains(FoldLabel(Text(row, first))));
-    if (comment || (repeats_header && filled > 1) || IsSummary(row, first) || (row == header_ + 1 && IsUnits(row))) {
+    const bool comment = filled == 1 && Text(row, first).starts_with("# ") && !IsLabel(row, first);
+    const bool units = row == header_ + 1 && labels == 0 && IsUnits(row);
+    if (comment || units || (repeats_header && filled > std::max(1, labels)) || IsSummary(row, first)) {
       skipped.push_back(row);
       continue;
     }
@@ -178,6 +181,11 @@ std::vector<int> Reader::DataRows() {
   }
   NoteSkipped(skipped, "headings, units, totals or comments");
   return rows;
+}
+
+bool Reader::IsLabel(int row, int column) const {
+  const auto known = labels_.find(column);
+  return known != labels_.end() && known->second.folded.contains(FoldLabel(Text(row, column)));
 }
 
 // A row that opens with "Total" or "Mean", unless that is one of its column's recurring labels.

@@ -169,6 +169,12 @@ TEST(TableCsv, ReadsBackBitForBit) {
   }
 }
 
+TEST(ReadPoints, TakesNoRowOfLabelsForUnitsOrHeadings) {
+  const v1::SessionSpec spec = Json(R"({"parameters": [{"name": "a", "categorical": {"labels": ["a", "8"]}},
+                                                       {"name": "b", "categorical": {"labels": ["b", "x"]}}]})");
+  EXPECT_THAT(Ok(ReadPoints(SheetOf("a,b\na,x\n8,x\na,b\n"), spec)).columns(0).labels(), ElementsAre("a", "8", "a"));
+}
+
 TEST(ReadPoints, SurvivesAnyMixOfCsvCharacters) {
   const std::vector<std::string> pieces = {",", ";", "\t", "\"", "\n", "\r", "1", ".", "THF", "'", "(", ")", " ", "-"};
   std::mt19937 random(1);
