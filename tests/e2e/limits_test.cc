@@ -95,6 +95,38 @@ TEST_F(Limits, OfACall) {
   ExpectRefused(client_.ReportResult(report), "100000");
 }
 
+TEST_F(Limits, OfAnAnalysis) {
+  v1::GetStatisticsRequest statistics = Json(R"({"session_id": "s"})");
+  statistics.mutable_probabilities()->Resize(1001, 0.5);
+  ExpectRefused(client_.GetStatistics(statistics), "1000");
+  ExpectRefused(client_.Calibrate(Json(R"({"session_id": "s", "sample_count": 100001})")), "100000");
+}
+
+TEST_F(Limits, OfTexts) {
+  const auto past = [](int bytes) { return std::string(bytes + 1, 'a'); };
+  const auto refused = [](const std::string& field, int bytes) {
+    return AllOf(IsError(absl::StatusCode::kInvalidArgument, field),
+                 IsError(absl::StatusCode::kInvalidArgument, std::to_string(bytes)));
+  };
+  const auto suggest = [&](const char* field, const std::string& text) {
+    return client_.SuggestNext(Json(R"({"session_id": "s", "$0": "$1"})", field, text)).status();
+  };
+  const auto report = [&](const std::string& fields) {
+    return client_.ReportResult(Json(R"({"session_id": "s", "results": [{"point": {"x0": 0}, $0}]})", fields)).status();
+  };
+  EXPECT_THAT(suggest("request_id", past(256)), refused("request_id", 256));
+  EXPECT_THAT(suggest("client_id", past(256)), refused("client_id", 256));
+  EXPECT_THAT(report(R"("failure": {"reason": ")" + past(4096) + "\"}"), refused("reason", 4096));
+  EXPECT_THAT(report(R"("values": {"y": 1}, "import_key": ")" + past(4096) + "\""), refused("import_key", 4096));
+  EXPECT_THAT(report(R"("values": {"y": 1}, "metadata": {"k": ")" + past(65536) + "\"}"), refused("metadata", 65536));
+
+  v1::CreateSessionRequest id = Small(), name = Small();
+  id.set_session_id(past(128));
+  name.mutable_spec()->mutable_parameters(0)->set_name(past(256));
+  EXPECT_THAT(client_.CreateSession(id).status(), refused("session_id", 128));
+  EXPECT_THAT(client_.CreateSession(name).status(), refused("name", 256));
+}
+
 TEST_F(Limits, OfProducts) {
   v1::CreateSessionRequest wide = Small();
   wide.set_session_id("wide");

@@ -1,6 +1,7 @@
 """Trials, failures, errors and restarts."""
 
 import math
+import subprocess
 import threading
 from pathlib import Path
 from typing import Any
@@ -177,5 +178,24 @@ def test_a_token_is_sent(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Non
             sonde.connect().sessions()
         monkeypatch.setenv("SONDE_TOKEN", "a-token-for-this-test")
         assert sonde.connect().sessions() == []
+    finally:
+        server.kill()
+
+
+def test_tls_verifies_both_ends(tmp_path: Path) -> None:
+    for name in ("server", "robot"):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
+        names = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+        command = ["openssl", "req", "-x509", *key, *names, "-out", f"{name}.crt"]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    trusted, robot = tmp_path / "server.crt", {"cert_file": tmp_path / "robot.crt", "key_file": tmp_path / "robot.key"}
+    flags = [f"--tls_cert={trusted}", f"--tls_key={tmp_path}/server.key", f"--client_ca={robot['cert_file']}"]
+    server = Server(tmp_path, *flags)
+    try:
+        assert sonde.connect(server.address, ca_file=trusted, **robot).sessions() == []
+        with pytest.raises(sonde.PermissionDenied, match="certificate"):
+            sonde.connect(server.address, ca_file=trusted).sessions()
+        with pytest.raises(sonde.Unavailable):
+            sonde.connect(server.address, ca_file=robot["cert_file"], retry_for=0, **robot).sessions()
     finally:
         server.kill()
