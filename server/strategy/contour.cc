@@ -1,9 +1,8 @@
-// Variance reduction aimed at thresholds and limits, after Picheny et al. (2010).
+// Stepwise reduction of the area on the wrong side of thresholds and limits (Bect et al. 2012).
 //
-// A point is misclassified with a probability that grows with its standard deviation σ, and with the density φ(z)/σ
-// of its output at a level. Lowering its variance by Δ lowers σ by Δ/2σ. So the score is ALC with weights φ(z)/σ².
-// Those vanish away from the contours, so the reference points are resampled from many draws, in proportion to their
-// doubt.
+// Across a contour, the chance of being on the wrong side adds up to a width that is proportional to the standard
+// deviation there. So the score is the share by which a measurement would lower that, averaged over reference points
+// that are resampled from many draws in proportion to their doubt.
 #include <algorithm>
 #include <cmath>
 
@@ -12,14 +11,22 @@
 namespace sonde {
 namespace {
 
-constexpr Index kContourDraws = 4'096;
 constexpr Index kContourPoints = 256;
-// Tails heavier than the model's keep some attention on regions that it is wrongly sure of.
-constexpr double kWidening = 1.5;
+// Doubt falls from a level as Student's t does. Its narrow core keeps measurements on the contour, and its tails keep
+// some attention on regions that the model is wrongly sure of.
+constexpr double kDoubtWidth = 0.6;  // in standard deviations
+constexpr double kDoubtDegrees = 5;
+// For the same reason, other outputs' limits rule a region out with this many times their variances.
+constexpr double kLimitWidening = 2.25;
 
-// The logarithm of φ(z), summed over an output's levels. A limit matters only where the other outputs keep theirs.
+// A prediction costs the square of the results.
+Index ContourDraws(const Campaign& campaign) { return campaign.settings.rows() <= 300 ? 8'192 : 4'096; }
+
+// The logarithm of the doubt at an output's nearest level. A limit matters only where the other outputs keep theirs.
 double LogDoubt(const Output& output, double mean, double variance, double log_others_within) {
-  const auto at = [&](double level) { return -0.5 * std::pow(level - mean, 2) / variance; };
+  const auto at = [&](double level) {
+    return -(kDoubtDegrees + 1) / 2 * std::log1p(std::pow((level - mean) / kDoubtWidth, 2) / variance / kDoubtDegrees);
+  };
   const double limits = std::max(at(output.min), at(output.max)) + log_others_within;
   return std::isnan(output.threshold) ? limits : std::max(limits, at(output.threshold));
 }
@@ -30,7 +37,8 @@ Matrix Doubts(const Outputs& outputs, const Indices& aimed, const Prediction& pr
   Vector within(doubts.cols());
   for (Index i = 0; i < doubts.rows(); ++i) {
     for (Index k = 0; k < doubts.cols(); ++k) {
-      within[k] = std::max(LogWithinLimits(outputs[aimed[k]], prediction.mean(i, k), prediction.variance(i, k)), -1e12);
+      const double variance = kLimitWidening * prediction.variance(i, k);
+      within[k] = std::max(LogWithinLimits(outputs[aimed[k]], prediction.mean(i, k), variance), -1e12);
     }
     const double all = within.sum();
     for (Index k = 0; k < doubts.cols(); ++k) {
@@ -53,11 +61,10 @@ Target Aim(const Step& step) {
                 [&](Index k) { return !HasLimits(campaign.outputs[k]) && std::isnan(campaign.outputs[k].threshold); });
   Rng rng = campaign.Stream("contour");
   const Matrix draws = step.feasibility.Keep(
-      campaign.space.Draw(Sobol(kContourDraws, campaign.space.dimension(), rng.Bits()), rng), kContourPoints);
+      campaign.space.Draw(Sobol(ContourDraws(campaign), campaign.space.dimension(), rng.Bits()), rng), kContourPoints);
   Prediction prediction = step.posterior.Predict(campaign.space.Encode(draws), campaign.work, aimed);
   const Eigen::Array<double, 1, Eigen::Dynamic> unit = step.posterior.scale()(aimed).array().square().transpose();
-  const Eigen::ArrayXXd relative = (kWidening * kWidening * (prediction.variance.array().rowwise() / unit)).max(1e-16);
-  prediction.variance = relative.rowwise() * unit;
+  prediction.variance = (prediction.variance.array().rowwise() / unit).max(1e-16).rowwise() * unit;
   const Matrix doubts = Doubts(campaign.outputs, aimed, prediction);
 
   // Systematic resampling: a point is drawn once for each stride that its doubt spans.
@@ -76,7 +83,7 @@ Target Aim(const Step& step) {
   Target target{Rows(draws, rows), Matrix::Zero(std::ssize(rows), step.posterior.outputs())};
   for (Index i = 0; i < std::ssize(rows); ++i) {
     for (Index k = 0; k < std::ssize(aimed); ++k) {
-      target.weights(i, aimed[k]) = copies[i] * doubts(rows[i], k) / total[rows[i]] / relative(rows[i], k);
+      target.weights(i, aimed[k]) = copies[i] * doubts(rows[i], k) / total[rows[i]];
     }
   }
   return target;
@@ -87,7 +94,7 @@ class Contour : public ViewScore {
   Contour(const Step& step, Target target)
       : ViewScore(step, step.campaign.space.Encode(target.settings)), target_(std::move(target)) {}
 
-  Vector Values() const override { return view().VarianceReduction(target_.weights); }
+  Vector Values() const override { return view().StddevReduction(target_.weights); }
   Matrix Leads(Rng& /*rng*/) const override { return target_.settings; }
 
  private:

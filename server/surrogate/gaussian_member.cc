@@ -69,6 +69,13 @@ Matrix GaussianMember::PriorCovariance(const Matrix& a, const Matrix& b) const {
   return covariances_(covariances_.Embed(a), covariances_.Embed(b));
 }
 
+std::shared_ptr<const Member> GaussianMember::Straightened(double level) const {
+  if (!scale_.bent()) return nullptr;
+  auto straight = std::make_shared<GaussianMember>(*this);
+  straight->scale_ = scale_.Straightened(level);
+  return straight;
+}
+
 // Outputs that share a kernel are not equally hard to predict. Each one's scale is its misfit relative to the
 // others', shrunk toward 1 as if by a few typical results.
 Vector GaussianMember::column_variances() const {

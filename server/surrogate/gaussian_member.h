@@ -27,6 +27,7 @@ class GaussianMember final : public Member {
   double noise() const override { return noise_; }
   Vector column_variances() const override;
   Prediction LeaveOneOut() const override;
+  std::shared_ptr<const Member> Straightened(double level) const override;
   std::size_t bytes() const override { return process_->bytes() + sizeof(double) * z_.size(); }
 
  private:

@@ -41,8 +41,16 @@ ResponseScale::Applied ResponseScale::Apply(const Data& data) const {
 Bend::Inverse ResponseScale::Invert(double z) const {
   // Noise that is even on the bent scale skews the response, which moves its mean away from its median.
   const double skew = even_noise_ ? 0 : a_ * noise_ / (2 * range_);
-  const Bend::Inverse at = bend_.Invert((z + skew - least_) / range_);
-  return {least_ + range_ * at.value, at.slope};
+  const double position = (z + skew - least_) / range_;
+  const double touch = std::isnan(tangent_at_) ? position : tangent_at_;
+  const Bend::Inverse at = bend_.Invert(touch);
+  return {least_ + range_ * (at.value + at.slope * (position - touch)), at.slope};
+}
+
+ResponseScale ResponseScale::Straightened(double level) const {
+  ResponseScale straight = *this;
+  straight.tangent_at_ = bend_((level - least_) / range_).value;
+  return straight;
 }
 
 double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data& data, const Span& span,

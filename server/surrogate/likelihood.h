@@ -32,6 +32,8 @@ class ResponseScale {
 
   // The response, and its slope, where the process is `z`.
   Bend::Inverse Invert(double z) const;
+  // A scale whose Invert() follows this one's tangent at the response `level`.
+  ResponseScale Straightened(double level) const;
   bool bent() const { return bent_; }
 
  private:
@@ -42,6 +44,7 @@ class ResponseScale {
   double range_;
   double noise_;
   bool even_noise_;
+  double tangent_at_ = kAbsent;  // on the bend's own scale
 };
 
 // The negative log marginal likelihood of `data`, averaged over its outputs and without its constant. Adds its

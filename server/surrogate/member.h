@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "numeric/matrix.h"
 
@@ -52,6 +53,8 @@ class Member {
   virtual Prediction LeaveOneOut() const = 0;
   // The values of the basis functions in use, one column each. No columns if the member has no finite basis.
   virtual Matrix Basis(const Matrix& x) const { return Matrix(x.rows(), 0); }
+  // If it models a bent response: the member that takes the bend's tangent at `level` for the bend. Else null.
+  virtual std::shared_ptr<const Member> Straightened(double /*level*/) const { return nullptr; }
   // The memory that it holds, roughly.
   virtual std::size_t bytes() const = 0;
 };

@@ -105,6 +105,18 @@ Matrix Posterior::PriorCovariance(Index output, const Matrix& a, const Matrix& b
   return scale_[output] * scale_[output] * covariance;
 }
 
+Posterior Posterior::Hypothesis(Index output, Index part, double level) const {
+  Block block = block_of(output);
+  const Index column = places_[output].column;
+  Block::Part alone = block.parts[part];
+  alone.weight = 1;
+  if (auto straight = alone.member->Straightened((level - block.offset[column]) / block.scale[column])) {
+    alone.member = std::move(straight);
+  }
+  block.parts = {std::move(alone)};
+  return {data_, {std::move(block)}};
+}
+
 Prediction Posterior::LeaveOneOut() const {
   const Matrix absent = Matrix::Constant(data_->y.rows(), outputs(), kAbsent);
   Prediction all{absent, absent};

@@ -51,6 +51,9 @@ class Posterior {
   Matrix PriorCovariance(Index output, const Matrix& a, const Matrix& b) const;
   // Each result's prediction from the others, with the noise in its variance. Shaped like Data::y.
   Prediction LeaveOneOut() const;
+  // What one part of an output's block believes of that block alone. It is normal even if the part bends the response:
+  // the bend is replaced by its tangent at `level`, which keeps the chance of passing that level.
+  Posterior Hypothesis(Index output, Index part, double level) const;
   // See Member::Basis.
   Matrix Basis(Index output, const Matrix& x) const { return block_of(output).parts[0].member->Basis(x); }
 

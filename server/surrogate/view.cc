@@ -79,12 +79,26 @@ class BlockView {
     return column;
   }
 
-  void AddReduction(const Vector& weights, Vector& out) const {
+  void AddVarianceReduction(const Vector& weights, Vector& out) const {
     work_.ForEach(chunks(), [&](Index c) {
       const Points& points = sets_[c + 1];
       const Vector sum = RowSquares(cross_[c + 1], weights);
       out.segment(c * kCandidatesPerTask, points.size()).array() +=
           sum.array() / (points.variance.array() + Noise(points));
+    });
+  }
+
+  void AddStddevReduction(const Vector& weights, Vector& out) const {
+    const Points& reference = sets_[0];
+    work_.ForEach(chunks(), [&](Index c) {
+      const Points& points = sets_[c + 1];
+      const Eigen::ArrayXd precision = (points.variance.array() + Noise(points)).inverse();
+      for (Index j = 0; j < reference.size(); ++j) {
+        const double now = reference.variance[j];
+        const auto after = (now - cross_[c + 1].col(j).array().square() * precision).max(0);
+        out.segment(c * kCandidatesPerTask, points.size()).array() +=
+            weights[j] / std::sqrt(reference.initial_variance[j]) * (std::sqrt(now) - after.sqrt());
+      }
     });
   }
 
@@ -193,6 +207,18 @@ struct View::State {
     const Index block = &posterior.block_of(output) - posterior.blocks().data();
     return block < std::ssize(blocks) ? blocks[block].get() : nullptr;
   }
+
+  Vector Reduction(void (BlockView::*add)(const Vector&, Vector&) const, const Matrix& weights) const {
+    const Index points = reference.mean.rows();
+    Vector reduction = Vector::Zero(candidates.mean.rows());
+    for (std::size_t b = 0; points > 0 && b < blocks.size(); ++b) {
+      const Indices& outputs = posterior.blocks()[b].outputs;
+      Vector summed = Vector::Constant(points, weights.size() == 0 ? outputs.size() : 0);
+      for (std::size_t k = 0; weights.size() > 0 && k < outputs.size(); ++k) summed += weights.col(outputs[k]);
+      (*blocks[b].*add)(summed / (points * posterior.outputs()), reduction);
+    }
+    return reduction;
+  }
 };
 
 View::View(const Posterior& posterior, const Matrix& candidates, const Matrix& reference, const Matrix& pending,
@@ -234,15 +260,11 @@ Vector View::Covariance(Index output, Index candidate) const {
 }
 
 Vector View::VarianceReduction(const Matrix& weights) const {
-  const Index points = state_->reference.mean.rows();
-  Vector reduction = Vector::Zero(state_->candidates.mean.rows());
-  for (std::size_t b = 0; points > 0 && b < state_->blocks.size(); ++b) {
-    const Indices& outputs = state_->posterior.blocks()[b].outputs;
-    Vector summed = Vector::Constant(points, weights.size() == 0 ? outputs.size() : 0);
-    for (std::size_t k = 0; weights.size() > 0 && k < outputs.size(); ++k) summed += weights.col(outputs[k]);
-    state_->blocks[b]->AddReduction(summed / (points * state_->posterior.outputs()), reduction);
-  }
-  return reduction;
+  return state_->Reduction(&BlockView::AddVarianceReduction, weights);
+}
+
+Vector View::StddevReduction(const Matrix& weights) const {
+  return state_->Reduction(&BlockView::AddStddevReduction, weights);
 }
 
 void View::Condition(Index candidate) {

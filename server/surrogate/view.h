@@ -29,6 +29,8 @@ class View {
   // For each candidate, how much measuring it would lower the variance at the reference points: the mean over those
   // points and the outputs, each in units of its scale. `weights`, if given, is shaped like reference().mean.
   Vector VarianceReduction(const Matrix& weights = {}) const;
+  // Likewise for the standard deviation, as a share of what it was before any pending trial.
+  Vector StddevReduction(const Matrix& weights) const;
 
   // Treats a candidate as pending from now on.
   void Condition(Index candidate);

@@ -77,6 +77,14 @@ TEST(View, PendingTrialsAndPicksActAsResults) {
   EXPECT_LT(Gap(view.Covariance(0, 290), among.col(290)), 1e-8);
   EXPECT_LT(Gap(view.VarianceReduction(), cross.array().square().rowwise().mean() / (among.diagonal().array() + 0.01)),
             1e-8);
+
+  const auto stddevs = [&](const Dense& given) {
+    return given.Covariance(reference, reference).diagonal().cwiseSqrt().eval();
+  };
+  const Dense measured(Stack(Stack(data.x, pending), Rows(candidates, {7, 280, 290})), 0.01);
+  const Vector weights = Vector::LinSpaced(20, 0, 1);
+  const Vector shares = (stddevs(dense) - stddevs(measured)).cwiseQuotient(stddevs(Dense(data.x, 0.01)));
+  EXPECT_NEAR(view.StddevReduction(weights)[290], shares.dot(weights) / 20, 1e-8);
 }
 
 // Two numbers and a label, with a few error bars.
