@@ -167,7 +167,9 @@ void Axis::At(Eigen::Ref<Vector> probabilities, Tails tails) const {
 std::pair<double, double> Axis::Cell(double value) const {
   if (or_zero_ && value == 0) return {0, kZeroShare};
   std::pair<double, double> cell;
-  if (even()) {
+  if (levels_->size() == 1) {
+    cell = {0, 1};
+  } else if (even()) {
     const double k = std::rint(levels_->Position(value));
     cell = {k / levels_->size(), (k + 1) / levels_->size()};
   } else if (step() > 0) {

@@ -53,6 +53,11 @@ TEST(Space, ZeroStaysApartFromATinyLeastAmount) {
   EXPECT_EQ(space.Objection(RowVector::Zero(1)), "");
 }
 
+TEST(Space, ALoneLevelBesideZeroHasTheRestOfTheWeight) {
+  const Space space = Make(Single(R"("continuous": {"min": 1, "max": 7, "step": 13, "log": true, "or_zero": true})"));
+  EXPECT_EQ(space.Marginal(0).weights, Eigen::Vector2d(0.25, 0.75));
+}
+
 TEST(Space, FacesMapToTheExactBounds) {
   for (const auto& [min, max, log] : {std::tuple(-3.07596, 0.32121, false), std::tuple(1e-19, 1e-14, true)}) {
     const Space space =
