@@ -128,7 +128,13 @@ class Import : public Command {
     v1::ListTrialsRequest request;
     request.set_session_id(session_);
     SONDE_ASSIGN_OR_RETURN(const v1::ListTrialsResponse all, AllTrials(client, request));
-    return sheets::PlanImport(path_, std::move(rows), session, all.trials(), options_, &notes);
+    const auto history = [&](const std::string& trial_id) {
+      v1::GetTrialHistoryRequest one;
+      one.set_session_id(session_);
+      one.set_trial_id(trial_id);
+      return client.GetTrialHistory(one);
+    };
+    return sheets::PlanImport(path_, std::move(rows), session, all.trials(), history, options_, &notes);
   }
 
   // Returns how many results another import of the same file stored first. A file that needs several requests has
@@ -153,13 +159,9 @@ class Import : public Command {
     return overtaken;
   }
 
-  absl::Status Amend(const Client& client, const std::vector<sheets::ImportPlan::Step>& steps) const {
-    Progress progress("Amending results", steps.size());
-    for (const auto& [row, result] : steps) {
-      v1::AmendTrialRequest request;
-      request.set_session_id(session_);
-      *request.mutable_result() = result;
-      request.set_reason(fmt::format("row {} of {}", row, Quote(std::filesystem::path(path_).filename())));
+  static absl::Status Amend(const Client& client, const std::vector<v1::AmendTrialRequest>& requests) {
+    Progress progress("Amending results", requests.size());
+    for (const v1::AmendTrialRequest& request : requests) {
       SONDE_RETURN_IF_ERROR(client.AmendTrial(request).status());
       progress.Advance();
     }

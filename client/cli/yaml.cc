@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/errors.h"
 #include "cli/values.h"
@@ -89,7 +90,9 @@ std::string FieldNames(const Descriptor& type) {
   return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
 }
 
-absl::StatusOr<YAML::Node> ParseYaml(const std::string& source, const std::string& text) {
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& source, const std::string& content) {
+  // YAML counts a lone carriage return as a line break, but yaml-cpp does not.
+  const std::string text = absl::StrReplaceAll(content, {{"\r\n", "\n"}, {"\r", "\n"}});
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(JoinSurrogates(text));
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });

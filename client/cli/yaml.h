@@ -13,7 +13,7 @@
 namespace sonde::cli {
 
 // The one document in `text`. Errors start with `source`.
-absl::StatusOr<YAML::Node> ParseYaml(const std::string& source, const std::string& text);
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& source, const std::string& content);
 
 // "min, max, step", for a message.
 std::string FieldNames(const google::protobuf::Descriptor& type);

@@ -38,15 +38,18 @@ class Merger {
     if (after != ViewOf(origin.setting())) outcome_.mutable_setting()->Add(after.begin(), after.end());
   }
 
-  void Failure(const v1::Failure& failure) {
+  // With what was measured before the run failed.
+  void Failure(const Reading& reading) {
+    const v1::Failure& failure = reading.given.failure();
     const v1::Trial::State state = failure.infeasible() ? v1::Trial::INFEASIBLE : v1::Trial::FAILED;
     if (conflicts_ == nullptr) {
       outcome_.clear_values();
       outcome_.clear_stddevs();
       outcome_.clear_missing();
-    } else if (outcome_.state() == state) {
-      return;
-    } else if (outcome_.has_failure() || outcome_.state() == v1::Trial::COMPLETED) {
+    }
+    Measurements(reading);
+    if (conflicts_ != nullptr && outcome_.state() == state) return;
+    if (outcome_.has_failure() || outcome_.state() == v1::Trial::COMPLETED) {
       Conflict("failure", "is set, but the trial is " + v1::Trial::State_Name(outcome_.state()));
     }
     *outcome_.mutable_failure() = failure;
@@ -77,7 +80,11 @@ class Merger {
       news = missing[i] = true;
     }
     Stddevs(given.stddevs());
-    if (news) Settle(missing);
+    outcome_.clear_missing();
+    for (Index i = 0; i < std::ssize(missing); ++i) {
+      if (missing[i]) outcome_.add_missing(i);
+    }
+    if (news && !given.has_failure()) Settle(missing);
   }
 
   void Metadata(const stored::Outcome& given) {
@@ -122,12 +129,8 @@ class Merger {
   // Gives the trial the state that its measurements imply. A completed trial stays so when responses are added.
   void Settle(const std::vector<bool>& missing) {
     if (outcome_.state() == v1::Trial::INFEASIBLE) Conflict("values", "are given, but the trial is INFEASIBLE");
-    outcome_.clear_missing();
     bool whole = true;
-    for (Index i = 0; i < std::ssize(missing); ++i) {
-      if (missing[i]) outcome_.add_missing(i);
-      whole &= missing[i] || !std::isnan(At(outcome_.values(), i));
-    }
+    for (Index i = 0; i < std::ssize(missing); ++i) whole &= missing[i] || !std::isnan(At(outcome_.values(), i));
     if (!IsSpent(outcome_.state()) || outcome_.has_failure()) outcome_.clear_expire_time();
     outcome_.clear_failure();
     outcome_.set_state(whole || outcome_.state() == v1::Trial::COMPLETED ? v1::Trial::COMPLETED : v1::Trial::PENDING);
@@ -152,7 +155,7 @@ stored::Outcome Merge(const Definition& definition, const stored::Origin& origin
   Merger merger(definition, outcome, field, violations, conflicts);
   if (reading.setting.size() > 0) merger.Setting(origin, reading.setting);
   if (reading.given.has_failure()) {
-    merger.Failure(reading.given.failure());
+    merger.Failure(reading);
   } else {
     merger.Measurements(reading);
   }

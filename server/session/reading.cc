@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 
@@ -125,11 +127,13 @@ Reading ReadResult(const Definition& definition, const v1::Result& result, const
     if (seen.insert(name).second) reader.Missing(name);
   }
   if (result.has_failure()) {
-    if (!result.values().empty() || !result.series().empty()) {
-      violations.Add(
-          field + ".failure",
-          "comes with values; report either the failure, or the values with the other responses in `missing`");
+    const auto is_given = [](double value) { return !std::isnan(value); };
+    if (std::ranges::count_if(reading.given.values(), is_given) == definition.outputs.size()) {
+      violations.Add(field + ".failure", "comes with a value for every response; report one or the other");
     }
+    // A failed run may be tried again, so nothing is missing for good.
+    reading.given.clear_missing();
+    reading.gaps.clear();
     if (std::ssize(result.failure().reason()) > kTextBytes) {
       violations.Add(field + ".failure.reason",
                      fmt::format("has {} bytes, and the most is {}", result.failure().reason().size(), kTextBytes));

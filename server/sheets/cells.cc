@@ -41,6 +41,16 @@ bool IsGrouped(std::string_view whole, char other_mark) {
 
 }  // namespace
 
+bool HasName(const v1::SessionSpec& spec, const std::string& name) {
+  const auto named = [&](const auto& each) { return each.name() == name; };
+  return std::ranges::any_of(spec.parameters(), named) || std::ranges::any_of(spec.responses(), named);
+}
+
+std::string OwnHeading(const v1::SessionSpec& spec, std::string column) {
+  while (HasName(spec, column)) column.insert(0, "sonde_");
+  return column;
+}
+
 std::vector<std::string> ValueNames(const v1::Response& response) {
   if (!response.has_axis()) return {response.name()};
   std::vector<std::string> names;

@@ -1,12 +1,13 @@
 // The text of one cell: names, numbers, and words that stand in for a number.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sonde/v1/space.pb.h"
+#include "sonde/v1/session.pb.h"
 
 namespace sonde::sheets {
 
@@ -18,6 +19,12 @@ inline constexpr char kExcludedColumn[] = "trial_excluded";
 inline constexpr char kReasonColumn[] = "failure_reason";
 inline constexpr char kMetadataPrefix[] = "metadata.";
 inline constexpr char kStddevSuffix[] = "_stddev";
+inline constexpr std::array<const char*, 4> kStddevSuffixes = {kStddevSuffix, "_stdev", "_std", "_sd"};
+
+// Whether a parameter or a response has exactly this name.
+bool HasName(const v1::SessionSpec& spec, const std::string& name);
+// The heading of one of the columns above, which makes way for a name in the spec.
+std::string OwnHeading(const v1::SessionSpec& spec, std::string column);
 
 // "yield", or each value of a vector output: "head[0.5]", "head[1]".
 std::vector<std::string> ValueNames(const v1::Response& response);

@@ -64,10 +64,30 @@ void CompareValue(const std::string& name, const v1::Result& row, const v1::Resu
 }
 
 void CompareFailure(const v1::Result& row, const v1::Result& stored, v1::Trial::State state, Difference& difference) {
-  if (FailureName(row) == FailureName(stored)) return;
-  if (row.has_failure()) *difference.news.mutable_failure() = row.failure();
+  const bool same = FailureName(row) == FailureName(stored);
+  if (row.has_failure() && (!same || !difference.news.values().empty())) {
+    *difference.news.mutable_failure() = row.failure();
+    // An amendment with a failure removes the values that it does not repeat.
+    for (const auto& [name, value] : stored.values()) {
+      if (!row.values().contains(name) || !difference.news.mutable_values()->insert({name, value}).second) continue;
+      if (stored.stddevs().contains(name)) difference.news.mutable_stddevs()->insert({name, stored.stddevs().at(name)});
+    }
+  }
+  if (same) return;
   const bool settled = stored.has_failure() || state == v1::Trial::COMPLETED;
   if (settled && difference.has_outcome()) AddChange(difference, "the run", FailureName(row), FailureName(stored));
+}
+
+template <typename Cells, typename Same>
+bool DropCorrectedCells(const Cells& before, const Cells& after, Same same, Cells& row) {
+  bool dropped = false;
+  for (const auto& [name, old] : before) {
+    if (!row.contains(name) || !same(row.at(name), old) || (after.contains(name) && same(old, after.at(name))))
+      continue;
+    row.erase(name);
+    dropped = true;
+  }
+  return dropped;
 }
 
 // Between 1 and 2.
@@ -131,6 +151,24 @@ Difference Compare(const v1::Result& row, const v1::Result& stored, v1::Trial::S
   if (!difference.has_outcome() && !difference.news.metadata().empty()) difference.needs_amendment = true;
   std::ranges::sort(difference.changes);
   return difference;
+}
+
+bool DropCorrected(const v1::Result& before, const v1::Result& after, v1::Result& row) {
+  bool dropped = DropCorrectedCells(before.point().fields(), after.point().fields(), SameSetting,
+                                    *row.mutable_point()->mutable_fields());
+  dropped |= DropCorrectedCells(before.values(), after.values(), SameNumber, *row.mutable_values());
+  dropped |= DropCorrectedCells(before.stddevs(), after.stddevs(), SameNumber, *row.mutable_stddevs());
+  auto& missing = *row.mutable_missing();
+  const auto kept = std::remove_if(missing.begin(), missing.end(), [&](const std::string& name) {
+    return IsMissing(before, name) && after.values().contains(name);
+  });
+  dropped |= kept != missing.end();
+  missing.erase(kept, missing.end());
+  if (row.has_failure() && FailureName(row) == FailureName(before) && FailureName(row) != FailureName(after)) {
+    row.clear_failure();
+    dropped = true;
+  }
+  return dropped;
 }
 
 std::optional<int> Lookup::Take(const v1::Result& row, absl::FunctionRef<bool(int)> accept) {

@@ -30,6 +30,9 @@ struct Difference {
 
 Difference Compare(const v1::Result& row, const v1::Result& stored, v1::Trial::State state);
 
+// Takes out of `row` each cell that says what `before` did and `after` no longer does. True if there was one.
+bool DropCorrected(const v1::Result& before, const v1::Result& after, v1::Result& row);
+
 // Finds results that agree but for rounding, without comparing every pair. Each is filed under a weighted sum of the
 // logarithms of its numbers, which rounding barely moves.
 class Lookup {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "base/limits.h"
 #include "sheets/cells.h"
 #include "sheets/mixture.h"
@@ -28,17 +29,30 @@ struct Profile {
   bool numeric() const { return !labelled && numbers > 0 && 2 * numbers >= filled - words; }
 };
 
+// The number that a cell opens with, after any sign such as "<", and what follows it.
+std::pair<std::string_view, std::string_view> SplitQuantity(std::string_view text) {
+  for (const std::string_view sign : {"<", ">", "=", "~", "\u2264", "\u2265", "\u2248", " "}) {
+    if (text.starts_with(sign)) text.remove_prefix(sign.size());
+  }
+  const std::size_t end = std::min(text.find_first_not_of("0123456789.,", 1), text.size());
+  return {text.substr(0, end), text.substr(end)};
+}
+
 Profile ProfileOf(const Reader& reader, const std::vector<int>& rows, int column) {
   Profile profile{.column = column};
   absl::flat_hash_set<std::string_view> texts;
+  absl::flat_hash_set<std::string_view> endings;
   std::optional<double> last;
   for (const int row : rows) {
     const std::string_view text = reader.Text(row, column);
     if (text.empty()) continue;
     ++profile.filled;
     texts.insert(text);
-    // "5 mg" and "5%" count, so that they are refused as numbers and do not pass as labels.
-    if (IsNumber(text.substr(0, text.find_first_of(" %")))) {
+    // "5 mg", "5%", "<0.1" and "1±0.2" count, so that they are refused as numbers and do not pass as labels.
+    const auto [amount, rest] = SplitQuantity(text);
+    endings.insert(IsNumber(amount) ? rest : "");
+    if (IsNumber(text) || (IsNumber(amount) && (rest.empty() || rest[0] == ' ' || rest[0] == '%' ||
+                                                rest.starts_with("\u00b1") || rest.starts_with("+/-")))) {
       ++profile.numbers;
     } else if (ParseWord(text) != Word::kOther) {
       ++profile.words;
@@ -47,6 +61,9 @@ Profile ProfileOf(const Reader& reader, const std::vector<int>& rows, int column
     profile.counts_up = profile.counts_up && number && (!last || *number == *last + 1);
     last = number;
   }
+  // So do "5mg" and "10mg", but not "2-propanol" and "1-butanol".
+  if (endings.size() == 1 && !endings.begin()->empty() && endings.begin()->size() <= 4)
+    profile.numbers = profile.filled;
   profile.distinct = static_cast<int>(texts.size());
   return profile;
 }
@@ -223,6 +240,8 @@ class Drafter {
         values.push_back(reader_.Number(row, profile.column).value_or(0));
       } else if (text.empty()) {
         reader_.Refuse(row, profile.column, "it is empty, and needs a label");
+      } else if (std::ranges::any_of(text, absl::ascii_iscntrl)) {
+        reader_.Refuse(row, profile.column, Quote(std::string(text)) + " has a control character, which no label may");
       } else if (spellings.insert(text).second) {
         parameter.mutable_categorical()->add_labels(std::string(text));
       }
@@ -247,7 +266,21 @@ class Drafter {
       reader_.Refuse(fmt::format("{} has {} labels, and the most is {}. Leave it out with --ignore",
                                  Quote(parameter.name()), merged.labels_size(), limits::kLabels));
     }
+    NoteLookalikes(merged);
     *parameter.mutable_categorical() = std::move(merged);
+  }
+
+  // Only the user can say whether "THF." is "THF", or "Na+" is "Na".
+  void NoteLookalikes(const v1::Parameter::Categorical& categorical) {
+    absl::flat_hash_map<std::string, std::string> firsts;
+    for (const std::string& label : categorical.labels()) {
+      std::string key = FoldLabel(label);
+      std::erase_if(key, absl::ascii_ispunct);
+      if (const auto [first, is_new] = firsts.try_emplace(key, label); !is_new) {
+        reader_.Note(fmt::format("Kept {} and {} apart. If they are one label, correct the file.", Quote(first->second),
+                                 Quote(label)));
+      }
+    }
   }
 
   void AddMixtures() {

@@ -3,43 +3,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "base/errors.h"
 #include "sheets/cells.h"
 #include "sheets/compare.h"
+#include "sheets/import_key.h"
 #include "sheets/reader.h"
 #include "sheets/trials.h"
 
 namespace sonde::sheets {
 namespace {
 
-// An import key is FILE-CONTENT-N: digests of the file's name and of the row, and a count that tells equal rows apart.
-constexpr std::size_t kDigestSize = 16;
+// It opens the reason of each amendment that an import makes.
+constexpr std::string_view kFromFile = "imported from row ";
 
-// FNV-1a, which unlike std::hash is the same in every build.
-std::string Digest(const std::string& text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char c : text) hash = (hash ^ c) * 0x100000001b3;
-  return fmt::format("{:016x}", hash);
-}
-
-std::string FileOf(const v1::Trial& trial) { return trial.import_key().substr(0, kDigestSize); }
-
-std::string ContentOf(const v1::Trial& trial) {
-  return trial.import_key().size() > 2 * kDigestSize ? trial.import_key().substr(kDigestSize + 1, kDigestSize) : "";
-}
+bool HasResult(const v1::Result& result) { return !result.values().empty() || result.has_failure(); }
 
 class Planner {
  public:
   Planner(const std::string& path, const v1::Session& session,
-          const google::protobuf::RepeatedPtrField<v1::Trial>& trials, const ImportOptions& options, Notes* notes)
+          const google::protobuf::RepeatedPtrField<v1::Trial>& trials, const HistoryOf& history,
+          const ImportOptions& options, Notes* notes)
       : path_(path),
-        file_(Digest(path.substr(path.find_last_of('/') + 1))),
+        name_(path.substr(path.find_last_of('/') + 1)),
+        file_(Digest(name_)),
         session_(session),
         trials_(trials),
+        history_(history),
         options_(options),
         notes_(notes),
         taken_(trials.size()) {
@@ -49,6 +41,8 @@ class Planner {
     for (const v1::Trial& trial : trials) {
       stored_.push_back(FlatResult(session.spec(), trial));
       keys_.insert(trial.import_key());
+      if (!ContentOf(trial).empty()) by_content_[ContentOf(trial)].push_back(std::ssize(stored_) - 1);
+      if (HasResult(stored_.back())) ++files_[FileOf(trial)].results;
     }
   }
 
@@ -57,9 +51,11 @@ class Planner {
     MatchIds();
     if (!options_.all_new) MatchKnown();
     MatchPending();
+    CheckRepeats();
     if (!options_.all_new) MatchEdited();
     for (const ResultRow& row : rows_) AddNew(row);
 
+    SONDE_RETURN_IF_ERROR(history_status_);
     SONDE_RETURN_IF_ERROR(mistakes_.ToStatus("INVALID_SHEET"));
     if (!changes_.empty()) {
       return Error(absl::StatusCode::kFailedPrecondition, "RESULTS_CHANGED",
@@ -68,8 +64,9 @@ class Planner {
                                std::string(changes_.ToStatus("").message())));
     }
     std::ranges::sort(plan_.known);
-    for (auto* steps : {&plan_.reports, &plan_.amendments}) std::ranges::sort(*steps, {}, &ImportPlan::Step::row);
+    std::ranges::sort(plan_.reports, {}, &ImportPlan::Step::row);
     Tell(plan_.known, "Skipped {}: already in the session.");
+    Tell(corrected_, "Kept the corrections made in the session to {}.");
     Tell(empty_, "Skipped {}: no value.");
     Tell(excluded_, "Skipped {}: marked as excluded.");
     Tell(moved_, "Took the settings of {} as those really used, in place of the suggested ones.");
@@ -77,7 +74,18 @@ class Planner {
   }
 
  private:
-  std::string Where(const ResultRow& row) const { return fmt::format("{}, row {}", path_, row.number); }
+  struct Match {
+    int row;
+    int trial;
+  };
+
+  // How many results came from an earlier file, and how many of them this one has too.
+  struct Share {
+    int results = 0;
+    int matched = 0;
+  };
+
+  std::string Where(int row) const { return fmt::format("{}, row {}", path_, row); }
 
   void Tell(std::vector<int> rows, const char* sentence) const {
     std::ranges::sort(rows);
@@ -95,51 +103,58 @@ class Planner {
       foreign.push_back(row.number);
       row.result.clear_trial_id();
       if (row.result.point().fields_size() == session_.spec().parameters_size()) continue;
-      mistakes_.Add(Where(row), "it is from session " + Quote(row.session_id) + ", and lacks some settings");
+      mistakes_.Add(Where(row.number), "it is from session " + Quote(row.session_id) + ", and lacks some settings");
     }
     Tell(foreign, "Passed over the trial ids of {}, which are another session's.");
+    std::vector<std::pair<ResultRow, int>> matches;
     std::erase_if(rows_, [&](const ResultRow& row) {
       const std::string& id = row.result.trial_id();
       if (id.empty()) return false;
       const auto found = by_id.find(id);
       if (found == by_id.end()) {
-        mistakes_.Add(Where(row), "the session has no trial " + Quote(id) + " (--ignore trial_id passes over ids)");
+        mistakes_.Add(Where(row.number),
+                      "the session has no trial " + Quote(id) + " (--ignore trial_id passes over ids)");
       } else if (taken_[found->second]) {
-        mistakes_.Add(Where(row), "an earlier row is trial " + Quote(id) + " too. For a replicate, leave the id empty");
+        mistakes_.Add(Where(row.number),
+                      "an earlier row is trial " + Quote(id) + " too. For a replicate, leave the id empty");
       } else {
-        Merge(row, found->second);
+        taken_[found->second] = true;
+        matches.emplace_back(row, found->second);
       }
       return true;
     });
+    for (auto& [row, trial] : matches) Merge(std::move(row), trial);
   }
 
   void MatchKnown() {
     const std::vector<bool> by_id = taken_;
-    MatchBy(
+    equal_ = MatchBy(
         Lookup::kSettings | Lookup::kValues, [&](int) { return true; },
         [&](const v1::Result& row, int i) {
-          return SameOutcome(row, stored_[i]) && CountOtherSettings(row, stored_[i]) == 0 &&
-                 (!row.values().empty() || row.has_failure());
+          return SameOutcome(row, stored_[i]) && CountOtherSettings(row, stored_[i]) == 0 && HasResult(row);
         });
-    // A result that was amended since its import must not come back as it was.
-    absl::flat_hash_map<std::string, std::vector<int>> by_content;
-    for (int i = 0; i < trials_.size(); ++i) {
-      if (!taken_[i] && !ContentOf(trials_[i]).empty()) by_content[ContentOf(trials_[i])].push_back(i);
-    }
-    std::vector<int> amended;
+    // A result that was amended since its import must not come back as a new one.
     std::erase_if(rows_, [&](const ResultRow& row) {
-      const auto found = by_content.empty() ? by_content.end() : by_content.find(ContentDigest(row.result));
-      if (found == by_content.end() || found->second.empty()) return false;
-      taken_[found->second.back()] = true;
-      found->second.pop_back();
-      amended.push_back(row.number);
-      plan_.known.push_back(row.number);
-      return true;
+      const std::optional<int> trial = TakeImportedAs(row.result);
+      if (trial) Merge(row, *trial);
+      return trial.has_value();
     });
-    Tell(amended, "Kept the corrections made in the session to {}.");
     for (int i = 0; i < trials_.size(); ++i) {
-      if (taken_[i] && !by_id[i]) overlapping_.insert(FileOf(trials_[i]));
+      if (taken_[i] && !by_id[i]) ++files_[FileOf(trials_[i])].matched;
     }
+  }
+
+  // A trial that no row accounts for yet, and that began as this result.
+  std::optional<int> TakeImportedAs(const v1::Result& result) {
+    const auto found =
+        by_content_.empty() ? by_content_.end() : by_content_.find(ContentDigest(session_.spec(), names_, result));
+    for (; found != by_content_.end() && !found->second.empty(); found->second.pop_back()) {
+      if (const int trial = found->second.back(); !taken_[trial]) {
+        taken_[trial] = true;
+        return trial;
+      }
+    }
+    return std::nullopt;
   }
 
   void MatchPending() {
@@ -151,15 +166,32 @@ class Planner {
         });
   }
 
+  // A pending control or replicate may well read what it did before, as a blank does. Only a file that has the name or
+  // all the rows of the earlier one is plainly a copy.
+  void CheckRepeats() {
+    Lookup pending(Lookup::kSettings);
+    for (int i = 0; i < trials_.size(); ++i) {
+      if (!taken_[i] && trials_[i].state() == v1::Trial::PENDING && !HasResult(stored_[i])) pending.Add(stored_[i], i);
+    }
+    for (const Match& match : equal_) {
+      const std::string file = FileOf(trials_[match.trial]);
+      if (file == file_ || files_[file].matched == files_[file].results) continue;
+      const v1::Result& known = stored_[match.trial];
+      const auto waiting = pending.Take(known, [&](int i) { return CountOtherSettings(known, stored_[i]) == 0; });
+      if (!waiting) continue;
+      mistakes_.Add(Where(match.row),
+                    fmt::format("it equals trial {}, but could be the result of pending trial {}. Say which in a "
+                                "trial_id column, or give --all-new if all rows are new",
+                                known.trial_id(), stored_[*waiting].trial_id()));
+    }
+  }
+
   // The trials that came from this file, under this name or another, and that no row accounts for any more. Those
   // without an import key count as one more file, since a row without an id may have answered them.
   void MatchEdited() {
-    const auto overlaps = [&](int i) {
-      return !trials_[i].import_key().empty() && overlapping_.contains(FileOf(trials_[i]));
-    };
-    const auto from_this_file = [&](int i) {
-      return overlapping_.contains(FileOf(trials_[i])) || FileOf(trials_[i]) == file_;
-    };
+    const auto share = [&](int i) { return files_[FileOf(trials_[i])]; };
+    const auto overlaps = [&](int i) { return !trials_[i].import_key().empty() && share(i).matched > 0; };
+    const auto from_this_file = [&](int i) { return share(i).matched > 0 || FileOf(trials_[i]) == file_; };
     MatchBy(Lookup::kSettings, from_this_file, [&](const v1::Result& row, int i) {
       return CountOtherSettings(row, stored_[i]) == 0 && Compare(row, stored_[i], trials_[i].state()).changes.empty();
     });
@@ -170,7 +202,8 @@ class Planner {
     });
     std::vector<std::string> gone;
     for (int i = 0; i < trials_.size(); ++i) {
-      if (!taken_[i] && overlaps(i) && !trials_[i].excluded()) gone.push_back(trials_[i].trial_id());
+      const bool copy = FileOf(trials_[i]) == file_ || 2 * share(i).matched > share(i).results;
+      if (!taken_[i] && overlaps(i) && copy && !trials_[i].excluded()) gone.push_back(trials_[i].trial_id());
     }
     if (notes_ == nullptr || gone.empty()) return;
     notes_->push_back(
@@ -179,24 +212,44 @@ class Planner {
                     gone[0], gone.size() > 1 ? fmt::format(", like {} more,", gone.size() - 1) : ""));
   }
 
-  void MatchBy(int parts, absl::FunctionRef<bool(int)> eligible,
-               absl::FunctionRef<bool(const v1::Result&, int)> matches) {
-    if (rows_.empty() || !mistakes_.empty()) return;
+  std::vector<Match> MatchBy(int parts, absl::FunctionRef<bool(int)> eligible,
+                             absl::FunctionRef<bool(const v1::Result&, int)> matches) {
+    std::vector<Match> found;
+    if (rows_.empty() || !mistakes_.empty()) return found;
     Lookup lookup(parts);
     for (int i = 0; i < trials_.size(); ++i) {
       if (!taken_[i] && eligible(i)) lookup.Add(stored_[i], i);
     }
     std::erase_if(rows_, [&](const ResultRow& row) {
       const std::optional<int> trial = lookup.Take(row.result, [&](int i) { return matches(row.result, i); });
-      if (trial) Merge(row, *trial);
-      return trial.has_value();
+      if (!trial) return false;
+      Merge(row, *trial);
+      found.push_back({row.number, *trial});
+      return true;
     });
+    return found;
   }
 
-  bool IsCoherent(const ResultRow& row, const v1::Result& result) {
-    if (!result.has_failure() || result.values().empty()) return true;
-    mistakes_.Add(Where(row), "it has a value, and is marked as failed or infeasible too. Clear one of them");
+  bool IsCoherent(const ResultRow& row) {
+    if (!row.result.has_failure() || row.result.values_size() < std::ssize(names_)) return true;
+    mistakes_.Add(Where(row.number),
+                  "it has all its values, and is marked as failed or infeasible too. Clear one or the other");
     return false;
+  }
+
+  // The row without the cells that were amended in the session, so that a typo does not come back.
+  v1::Result Uncorrected(const ResultRow& row, int trial) {
+    v1::Result rest = row.result;
+    const absl::StatusOr<v1::GetTrialHistoryResponse> history = history_(trials_[trial].trial_id());
+    history_status_.Update(history.status());
+    bool dropped = false;
+    for (int i = 1; history.ok() && i < history->revisions_size(); ++i) {
+      const v1::Result before = FlatResult(session_.spec(), history->revisions(i - 1).trial());
+      if (!HasResult(before) || history->revisions(i).reason().starts_with(kFromFile)) continue;
+      dropped |= DropCorrected(before, FlatResult(session_.spec(), history->revisions(i).trial()), rest);
+    }
+    if (dropped) corrected_.push_back(row.number);
+    return rest;
   }
 
   void Merge(ResultRow row, int trial) {
@@ -207,17 +260,19 @@ class Planner {
         trials_[trial].state() != v1::Trial::COMPLETED) {
       row.result.mutable_failure()->set_reason("no reading");
     }
+    if (!IsCoherent(row)) return;
     Difference difference = Compare(row.result, stored, trials_[trial].state());
-    if (!IsCoherent(row, difference.news)) return;
-    if (!difference.changes.empty() && options_.changed == ImportOptions::Changed::kRefuse) {
-      changes_.Add(Where(row), fmt::format("{} in trial {}", fmt::join(difference.changes, ", "), stored.trial_id()));
-    } else if (!difference.changes.empty() && options_.changed == ImportOptions::Changed::kAdd) {
-      row.result.mutable_point()->mutable_fields()->insert(stored.point().fields().begin(),
-                                                           stored.point().fields().end());
-      row.result.clear_trial_id();
-      AddNew(row);
-    } else if (!difference.changes.empty() || difference.needs_amendment) {
-      plan_.amendments.push_back({row.number, std::move(difference.news)});
+    if (!difference.changes.empty()) difference = Compare(Uncorrected(row, trial), stored, trials_[trial].state());
+    if (!difference.changes.empty() && options_.changed != ImportOptions::Changed::kAmend) {
+      return MergeAsRepeat(std::move(row), stored, difference);
+    }
+    const bool excludes = row.excluded && !trials_[trial].excluded();
+    if (!difference.changes.empty() || difference.needs_amendment || excludes) {
+      v1::AmendTrialRequest& amendment = plan_.amendments.emplace_back();
+      amendment.set_session_id(session_.session_id());
+      *amendment.mutable_result() = std::move(difference.news);
+      amendment.set_reason(fmt::format("{}{} of {}", kFromFile, row.number, Quote(name_)));
+      if (excludes) amendment.set_excluded(true);
     } else if (difference.has_outcome()) {
       if (difference.news.has_point()) moved_.push_back(row.number);
       plan_.reports.push_back({row.number, std::move(difference.news)});
@@ -226,42 +281,47 @@ class Planner {
     }
   }
 
+  // A row that contradicts its trial is a further run, if the user says so or has said so before.
+  void MergeAsRepeat(ResultRow row, const v1::Result& stored, const Difference& difference) {
+    row.result.mutable_point()->mutable_fields()->insert(stored.point().fields().begin(),
+                                                         stored.point().fields().end());
+    const bool had_id = !row.result.trial_id().empty();
+    row.result.clear_trial_id();
+    if (had_id && TakeImportedAs(row.result)) {
+      plan_.known.push_back(row.number);
+    } else if (options_.changed == ImportOptions::Changed::kAdd) {
+      AddNew(row);
+    } else {
+      changes_.Add(Where(row.number),
+                   fmt::format("{} in trial {}", fmt::join(difference.changes, ", "), stored.trial_id()));
+    }
+  }
+
   void AddNew(const ResultRow& row) {
-    if (row.excluded || (row.result.values().empty() && !row.result.has_failure())) {
+    if (row.excluded || !HasResult(row.result)) {
       (row.excluded ? excluded_ : empty_).push_back(row.number);
       return;
     }
-    if (!IsCoherent(row, row.result)) return;
+    if (!IsCoherent(row)) return;
     v1::Result result = row.result;
     // Nobody waits for the empty cells of a result that was never suggested.
     result.clear_missing();
     for (const std::string& name : names_) {
       if (!result.has_failure() && !result.values().contains(name)) result.add_missing(name);
     }
-    const std::string stem = fmt::format("{}-{}-", file_, ContentDigest(result));
+    const std::string stem = fmt::format("{}-{}-", file_, ContentDigest(session_.spec(), names_, result));
     do {
       result.set_import_key(stem + std::to_string(++counts_[stem]));
     } while (keys_.contains(result.import_key()));
     plan_.reports.push_back({row.number, std::move(result)});
   }
 
-  std::string ContentDigest(const v1::Result& result) const {
-    std::string text = result.has_failure() ? "failure\n" : "";
-    for (const v1::Parameter& parameter : session_.spec().parameters()) {
-      const auto found = result.point().fields().find(parameter.name());
-      if (found == result.point().fields().end()) continue;
-      text += fmt::format("{}{}\n", found->second.number_value(), found->second.string_value());
-    }
-    for (const std::string& name : names_) {
-      if (result.values().contains(name)) text += fmt::format("{}={}\n", name, result.values().at(name));
-    }
-    return Digest(text);
-  }
-
   const std::string& path_;
+  const std::string name_;
   const std::string file_;
   const v1::Session& session_;
   const google::protobuf::RepeatedPtrField<v1::Trial>& trials_;
+  const HistoryOf& history_;
   const ImportOptions& options_;
   Notes* notes_;
 
@@ -269,22 +329,25 @@ class Planner {
   std::vector<v1::Result> stored_;  // by trial
   std::vector<bool> taken_;         // by trial: a row accounts for it
   absl::flat_hash_set<std::string> keys_;
-  absl::flat_hash_map<std::string, int> counts_;  // by key without its count
-  absl::flat_hash_set<std::string> overlapping_;  // the files that share a row with this one
+  absl::flat_hash_map<std::string, int> counts_;                   // by key without its count
+  absl::flat_hash_map<std::string, std::vector<int>> by_content_;  // trials, by what they were imported as
+  absl::flat_hash_map<std::string, Share> files_;
+  std::vector<Match> equal_;  // rows without an id that the session has
   std::vector<ResultRow> rows_;
 
   ImportPlan plan_;
+  absl::Status history_status_;
   Violations mistakes_;
   Violations changes_;
-  std::vector<int> empty_, excluded_, moved_;
+  std::vector<int> corrected_, empty_, excluded_, moved_;
 };
 
 }  // namespace
 
 absl::StatusOr<ImportPlan> PlanImport(const std::string& path, std::vector<ResultRow> rows, const v1::Session& session,
                                       const google::protobuf::RepeatedPtrField<v1::Trial>& trials,
-                                      const ImportOptions& options, Notes* notes) {
-  return Planner(path, session, trials, options, notes).Plan(std::move(rows));
+                                      const HistoryOf& history, const ImportOptions& options, Notes* notes) {
+  return Planner(path, session, trials, history, options, notes).Plan(std::move(rows));
 }
 
 }  // namespace sonde::sheets

@@ -5,6 +5,7 @@
 // Each trial accounts for one row, so replicates are kept even if their values are equal.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,14 +26,17 @@ struct ImportPlan {
     int row;
     v1::Result result;
   };
-  std::vector<Step> reports;     // for ReportResult
-  std::vector<Step> amendments;  // for AmendTrial
-  std::vector<int> known;        // the rows that the session has already
+  std::vector<Step> reports;
+  std::vector<v1::AmendTrialRequest> amendments;
+  std::vector<int> known;  // the rows that the session has already
 };
+
+using HistoryOf = std::function<absl::StatusOr<v1::GetTrialHistoryResponse>(const std::string& trial_id)>;
 
 // `trials` are all of the session's. The last part of `path` ties the rows to later imports of the same file.
 absl::StatusOr<ImportPlan> PlanImport(const std::string& path, std::vector<ResultRow> rows, const v1::Session& session,
                                       const google::protobuf::RepeatedPtrField<v1::Trial>& trials,
-                                      const ImportOptions& options = {}, Notes* notes = nullptr);
+                                      const HistoryOf& history, const ImportOptions& options = {},
+                                      Notes* notes = nullptr);
 
 }  // namespace sonde::sheets

@@ -77,16 +77,18 @@ class ResultsReader {
     parameters_.assign(columns.begin(), columns.begin() + spec_.parameters_size());
     values_.assign(columns.begin() + spec_.parameters_size(), columns.end());
     stddevs_ = reader_.ClaimStddevs(names_);
-    session_ = reader_.Claim(kSessionColumn);
-    trial_ = reader_.Claim(kTrialColumn);
-    state_ = reader_.Claim(kStateColumn);
-    excluded_ = reader_.Claim(kExcludedColumn);
-    reason_ = reader_.Claim(kReasonColumn);
+    session_ = reader_.Claim(OwnHeading(spec_, kSessionColumn));
+    trial_ = reader_.Claim(OwnHeading(spec_, kTrialColumn));
+    state_ = reader_.Claim(OwnHeading(spec_, kStateColumn));
+    excluded_ = reader_.Claim(OwnHeading(spec_, kExcludedColumn));
+    reason_ = reader_.Claim(OwnHeading(spec_, kReasonColumn));
     for (const int column : reader_.Unclaimed()) {
       if (!FoldLabel(reader_.heading(column)).starts_with(kMetadataPrefix)) continue;
       reader_.ClaimColumn(column);
+      reader_.ExpectText(column);
       metadata_.push_back(column);
     }
+    reader_.ExpectText(reason_);
     reader_.NoteUnclaimed();
 
     for (int i = 0; i < spec_.parameters_size(); ++i) reader_.ExpectLabels(parameters_[i], spec_.parameters(i));
@@ -101,7 +103,7 @@ class ResultsReader {
     static constexpr std::array<std::string_view, 5> kQuiet = {"", "pending", "completed", "abandoned", "expired"};
     if (const std::string state(reader_.Text(row, state_)); !state.empty()) {
       const Word word = ParseWord(state);
-      if (word == Word::kFailed || word == Word::kInfeasible) {
+      if (word == Word::kFailed || word == Word::kInfeasible || FoldLabel(state) == "lost") {
         read.result.mutable_failure()->set_infeasible(word == Word::kInfeasible);
       } else if (std::ranges::find(kQuiet, FoldLabel(state)) == kQuiet.end()) {
         reader_.Refuse(row, state_, Quote(state) + " is not one of pending, completed, failed and infeasible");

@@ -1,6 +1,7 @@
 // Finds the table in a sheet and reads its cells. Problems are collected, so that one refusal lists them all.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "base/errors.h"
 #include "sheets/read.h"
 #include "sheets/sheet.h"
+#include "sheets/summaries.h"
 
 namespace sonde::sheets {
 
@@ -42,6 +44,8 @@ class Reader {
 
   // Prepares Label(), and keeps a label such as "mean" from being taken for a summary. `parameter` must outlive this.
   void ExpectLabels(int column, const v1::Parameter& parameter);
+  // Keeps a column of free text from saying which decimal mark the file has.
+  void ExpectText(int column) { labels_.try_emplace(column); }
 
   // The rows below the header, without comments, totals, units and repeats of the header.
   std::vector<int> DataRows();
@@ -79,6 +83,7 @@ class Reader {
   bool IsLabel(int row, int column) const;
   bool IsSummary(int row, int column);
   bool IsUnits(int row) const;
+  void CheckUnits(int row);
   void CheckWidth(int row);
   Marks MarksIn(int column);
   char DecimalMark(int column, char seen);
@@ -89,9 +94,12 @@ class Reader {
   int header_ = 0;
   std::vector<std::string> headings_;
   std::vector<bool> claimed_;
-  absl::flat_hash_map<int, Marks> marks_;                                        // by column, as needed
-  absl::flat_hash_map<int, Labels> labels_;                                      // by column
-  absl::flat_hash_map<int, absl::flat_hash_map<std::string_view, int>> counts_;  // by column and text, as needed
+  bool has_spec_ = false;
+  // By column.
+  std::map<int, std::string> units_;
+  absl::flat_hash_map<int, Labels> labels_;
+  absl::flat_hash_map<int, Marks> marks_;                 // as needed
+  absl::flat_hash_map<int, std::vector<RowKind>> kinds_;  // as needed
 };
 
 // "row 4", or "rows 4-9, 12". A long list is cut short.

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "absl/container/flat_hash_set.h"
 #include "sheets/cells.h"
@@ -24,6 +23,10 @@ Wanted SplitUnit(std::string_view heading) {
   return {std::string(heading.substr(0, open)), std::string(Trim(unit))};
 }
 
+std::string OtherUnit(const std::string& unit) {
+  return fmt::format("the spec's unit is {}, and nothing is converted", Quote(unit));
+}
+
 enum class Spelling { kExact, kFolded, kWithUnit };
 
 std::string HeadingKey(const std::string& heading, Spelling spelling) {
@@ -34,6 +37,7 @@ std::string HeadingKey(const std::string& heading, Spelling spelling) {
 }  // namespace
 
 std::vector<int> Reader::FindHeader(const std::vector<Wanted>& wanted) {
+  has_spec_ = true;
   absl::flat_hash_set<std::string> names;
   for (const Wanted& column : wanted) names.insert(FoldName(HeadingFor(column.name)));
   int best = 0;
@@ -114,12 +118,12 @@ std::vector<int> Reader::Claim(const std::vector<Wanted>& wanted) {
         Refuse(header_, column, fmt::format("this could be {} or another name in the spec. {}", Quote(name), fix));
       } else if (spelling == Spelling::kWithUnit && !wanted[i].unit.empty() &&
                  SplitUnit(headings_[column]).unit != wanted[i].unit) {
-        Refuse(header_, column,
-               fmt::format("the spec's unit is {}, and nothing is converted. {}", Quote(wanted[i].unit), fix));
+        Refuse(header_, column, OtherUnit(wanted[i].unit) + ". " + fix);
       } else if (spelling == Spelling::kWithUnit && wanted[i].unit.empty()) {
         Note(fmt::format("Read column {} as {}.", Quote(headings_[column]), Quote(name)));
       }
       claimed_[column] = true;
+      if (!wanted[i].unit.empty()) units_[column] = wanted[i].unit;
     }
   }
   for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -132,7 +136,7 @@ std::vector<int> Reader::Claim(const std::vector<Wanted>& wanted) {
 
 std::vector<int> Reader::ClaimStddevs(const std::vector<std::string>& names) {
   std::vector<int> columns(names.size(), kNoColumn);
-  for (const char* suffix : {kStddevSuffix, "_stdev", "_std", "_sd"}) {
+  for (const char* suffix : kStddevSuffixes) {
     std::vector<Wanted> wanted;
     for (std::size_t i = 0; i < names.size(); ++i) wanted.push_back({columns[i] == kNoColumn ? names[i] + suffix : ""});
     const std::vector<int> found = Claim(wanted);
@@ -172,6 +176,7 @@ std::vector<int> Reader::DataRows() {
     }
     const bool comment = filled == 1 && Text(row, first).starts_with("# ") && !IsLabel(row, first);
     const bool units = row == header_ + 1 && labels == 0 && IsUnits(row);
+    if (units) CheckUnits(row);
     if (comment || units || (repeats_header && filled > std::max(1, labels)) || IsSummary(row, first)) {
       skipped.push_back(row);
       continue;
@@ -188,19 +193,31 @@ bool Reader::IsLabel(int row, int column) const {
   return known != labels_.end() && known->second.folded.contains(FoldLabel(Text(row, column)));
 }
 
-// A row that opens with "Total" or "Mean", unless that is one of its column's recurring labels.
+// A row that opens with "Total" or "Mean", unless that is one of its column's labels.
 bool Reader::IsSummary(int row, int column) {
-  static constexpr std::array<std::string_view, 9> kWords = {"total",   "totals", "grandtotal", "sum",  "mean",
-                                                             "average", "avg",    "median",     "stdev"};
-  const std::string_view text = Text(row, column);
-  if (text.size() > 12 || IsNumber(text)) return false;
-  std::string word = FoldName(text);
-  if (word.ends_with(':')) word.pop_back();
-  if (std::ranges::find(kWords, word) == kWords.end()) return false;
-  if (labels_.contains(column) && labels_[column].folded.contains(word)) return false;
-  const auto [counts, is_new] = counts_.try_emplace(column);
-  for (int other = header_ + 1; is_new && other < sheet_.size(); ++other) ++counts->second[Text(other, column)];
-  return counts->second[text] == 1;
+  if (!IsSummaryWord(Text(row, column)) || IsLabel(row, column)) return false;
+  std::vector<RowKind>& kinds = kinds_[column];
+  if (kinds.empty()) {
+    std::vector<std::string_view> cells;
+    for (int other = header_ + 1; other < sheet_.size(); ++other) cells.push_back(Text(other, column));
+    kinds = FindSummaries(cells);
+  }
+  const RowKind kind = kinds[row - header_ - 1];
+  // Without a spec the word may yet become a label, and in a column that is read it is refused anyway.
+  if (kind == RowKind::kDoubtful && has_spec_ && (column >= std::ssize(claimed_) || !claimed_[column])) {
+    Refuse(row, column,
+           Quote(std::string(Text(row, column))) +
+               " may head a summary of other rows. If so delete the row, and if not hide the column with --ignore");
+  }
+  return kind == RowKind::kSummary;
+}
+
+void Reader::CheckUnits(int row) {
+  for (const auto& [column, unit] : units_) {
+    std::string_view text = Text(row, column);
+    if (text.starts_with('(') || text.starts_with('[')) text = Trim(text.substr(1, text.size() - 2));
+    if (!text.empty() && text != "-" && text != unit) Refuse(row, column, OtherUnit(unit));
+  }
 }
 
 // A row without a number that has text, such as "mg" or "-", where the next row has a number.

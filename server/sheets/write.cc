@@ -85,17 +85,19 @@ TrialColumns ColumnsFor(const v1::SessionSpec& spec, const std::vector<v1::Trial
 }
 
 void WriteTrialHeader(const v1::SessionSpec& spec, const TrialColumns& columns, Writer& writer) {
-  writer.Text(kTrialColumn);
+  writer.Text(OwnHeading(spec, kTrialColumn));
   for (const v1::Parameter& parameter : spec.parameters()) writer.Text(parameter.name());
   for (const std::string& name : columns.values) {
     writer.Text(name);
-    if (columns.with_stddev.contains(name)) writer.Text(name + kStddevSuffix);
+    if (!columns.with_stddev.contains(name)) continue;
+    const auto taken = [&](const char* suffix) { return HasName(spec, name + suffix); };
+    writer.Text(name + *std::find_if_not(kStddevSuffixes.begin(), kStddevSuffixes.end() - 1, taken));
   }
-  writer.Text(kStateColumn);
-  writer.Text(kReasonColumn);
-  if (columns.excluded) writer.Text(kExcludedColumn);
+  writer.Text(OwnHeading(spec, kStateColumn));
+  writer.Text(OwnHeading(spec, kReasonColumn));
+  if (columns.excluded) writer.Text(OwnHeading(spec, kExcludedColumn));
   for (const std::string& key : columns.metadata) writer.Text(kMetadataPrefix + key);
-  writer.Text(kSessionColumn);
+  writer.Text(OwnHeading(spec, kSessionColumn));
   writer.EndRow();
 }
 

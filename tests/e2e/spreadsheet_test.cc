@@ -153,6 +153,71 @@ TEST_F(Spreadsheet, ATypoThatWasAmendedDoesNotComeBack) {
   EXPECT_EQ(Contents().back(), "500 THF 9.5 - COMPLETED");
 }
 
+TEST_F(Spreadsheet, ATypoOnARunSheetDoesNotComeBackButALaterCorrectionCounts) {
+  Cells sheet = RunSheet(2);
+  sheet[1][kYield] = "950";
+  sheet[1][kPurity] = "90";
+  Import(Joined(sheet), "plate.csv");
+  Succeed({"amend", "lab", sheet[1][kId], "yield=9.5"});
+  sheet[2][kYield] = sheet[2][kPurity] = "1";
+  Save("plate.csv", Joined(sheet));
+  Succeed({"import", "lab", "plate.csv", "--changed=amend"});
+  EXPECT_THAT(Contents(), ElementsAre(HasSubstr(" 9.5 90 "), HasSubstr(" 1 1 ")));
+
+  for (const char* purity : {"91", "90"}) {
+    sheet[1][kPurity] = purity;
+    Save("plate.csv", Joined(sheet));
+    Succeed({"import", "lab", "plate.csv", "--changed=amend"});
+    EXPECT_THAT(Contents()[0], HasSubstr(absl::StrCat(" 9.5 ", purity, " ")));
+  }
+}
+
+TEST_F(Spreadsheet, AFurtherRunIsAddedOnce) {
+  Cells sheet = RunSheet(1);
+  sheet[1][kYield] = sheet[1][kPurity] = "5";
+  Import(Joined(sheet), "plate.csv");
+  sheet[1][kYield] = "6";
+  Save("plate.csv", Joined(sheet));
+  for (int i = 0; i < 2; ++i) Succeed({"import", "lab", "plate.csv", "--changed=add"});
+  EXPECT_THAT(Contents(), ElementsAre(HasSubstr(" 5 5 "), HasSubstr(" 6 5 ")));
+}
+
+TEST_F(Spreadsheet, ARowThatMayBeAPendingControlIsNotSkipped) {
+  Import(kOldRuns);
+  Succeed({"suggest", "lab", "--control", "kelvin=300,solvent=THF"});
+  Save("tuesday.csv", "kelvin,solvent,yield,purity\n300,THF,9.5,90\n");
+  EXPECT_THAT(Refusal({"import", "lab", "tuesday.csv"}), HasSubstr("could be the result of pending trial 5-"));
+  EXPECT_THAT(Import(kOldRuns), HasSubstr("Imported 0 new"));
+  Succeed({"import", "lab", "tuesday.csv", "--all-new"});
+  EXPECT_EQ(Contents().at(4), "300 THF 9.5 90 COMPLETED");
+}
+
+TEST_F(Spreadsheet, AnExclusionAndARunThatFailedHalfwaySurviveAnExport) {
+  Cells sheet = RunSheet(2);
+  sheet[1][kYield] = sheet[2][kYield] = sheet[2][kPurity] = "5";
+  Import(Joined(sheet), "plate.csv");
+  sheet[1][kState] = "infeasible";
+  Import(Joined(sheet), "plate.csv");
+  EXPECT_THAT(Contents(), ElementsAre(HasSubstr(" 5 - INFEASIBLE"), HasSubstr(" 5 5 COMPLETED")));
+  Succeed({"export", "lab", "out.csv"});
+  Succeed({"create", "lab.yaml", "--session", "copy"});
+  Succeed({"import", "copy", "out.csv"});
+  EXPECT_EQ(Contents("copy"), Contents());
+
+  Import("trial_id,yield,purity,trial_excluded\n" + sheet[2][kId] + ",5,5,yes\n");
+  EXPECT_TRUE(Trials().trials(1).excluded());
+}
+
+TEST_F(Spreadsheet, NamesThatAreAlsoOurHeadingsSurviveAnExport) {
+  Save("own.yaml", "parameters: [{name: trial_id, integer: {min: 1, max: 9}}]\nresponses: [y, y_stddev]");
+  Succeed({"create", "own.yaml"});
+  Save("own.csv", "trial_id,y,y_sd,y_stddev\n4,1,0.5,7\n");
+  Succeed({"import", "own", "own.csv"});
+  Succeed({"export", "own", "out.csv"});
+  EXPECT_THAT(TextOf(folder_ / "out.csv"), HasSubstr("sonde_trial_id,trial_id,y,y_stdev,y_stddev,"));
+  EXPECT_THAT(Succeed({"import", "own", "out.csv"}), HasSubstr("Imported 0 new results. The session had 1"));
+}
+
 TEST_F(Spreadsheet, AFileAsExcelSavesItEqualsTheCleanOne) {
   Import(kOldRuns);
   Succeed({"create", "lab.yaml", "--session", "messy"});
@@ -216,10 +281,11 @@ TEST_F(Spreadsheet, ARunSheetWithoutItsIdsStillClosesItsTrials) {
 
 TEST_F(Spreadsheet, ARunSheetThatContradictsItselfIsRefused) {
   const std::string id = RunSheet(1)[1][kId];
-  for (const auto& [rows, problem] : {std::pair<std::string, std::string>("$0,1,\n$0,2,\n", "row 3: an earlier row is"),
-                                      {"$0,1,infeasible\n", "row 2: it has a value, and is marked"},
-                                      {"$0,1,\nB7,1,\n", "row 3: the session has no trial \"B7\""}}) {
-    Save("plate.csv", "trial_id,yield,trial_state\n" + absl::Substitute(rows, id));
+  for (const auto& [rows, problem] :
+       {std::pair<std::string, std::string>("$0,1,,\n$0,2,,\n", "row 3: an earlier row is"),
+        {"$0,1,2,infeasible\n", "row 2: it has all its values, and is"},
+        {"$0,1,,\nB7,1,,\n", "row 3: the session has no trial \"B7\""}}) {
+    Save("plate.csv", "trial_id,yield,purity,trial_state\n" + absl::Substitute(rows, id));
     EXPECT_THAT(Refusal({"import", "lab", "plate.csv"}), HasSubstr(problem));
   }
   EXPECT_THAT(Contents(), ElementsAre(HasSubstr("- - PENDING")));

@@ -63,7 +63,8 @@ TEST_F(Trials, ARefusalListsEveryBadItemAndStoresNothing) {
   EXPECT_EQ(Get().version(), 2);
   EXPECT_THAT(Report(Of("1", kYIsOne)), Refused("TRIAL_NOT_FOUND", R"("1")"));
   EXPECT_THAT(Report(Of(id, R"("values": {})")), Refused("INVALID_RESULT", "reports nothing"));
-  EXPECT_THAT(Report(Of(id, R"("values": {"y": 1}, "failure": {})")), Refused("INVALID_RESULT", "comes with values"));
+  EXPECT_THAT(Report(Of(id, R"("values": {"y": 1}, "failure": {})")),
+              Refused("INVALID_RESULT", "comes with a value for every"));
   EXPECT_THAT(Report(Of(id, R"("stddevs": {"y": 1})")), Refused("INVALID_RESULT", "has no value"));
 }
 

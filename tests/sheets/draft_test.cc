@@ -39,6 +39,14 @@ TEST(DraftSpec, RecognisesEachKindOfColumn) {
                   R"(name: "gas" categorical { labels: "Argon" labels: "Co" labels: "CO" })", "-> hardness"));
 }
 
+TEST(DraftSpec, NeverTakesQuantitiesForLabels) {
+  for (const char* text :
+       {"m,y\n5mg,1\n10mg,2\n5mg,3\n", "m,y\n<0.1,1\n<0.1,2\n4,3\n", "m,y\n1±0.2,1\n1±0.2,2\n4,3\n"}) {
+    EXPECT_THAT(Draft(text), ElementsAre(HasSubstr("is not a number"))) << text;
+  }
+  EXPECT_THAT(Draft("m,y\n2-propanol,1\n1-butanol,2\n1-butanol,3\n"), ElementsAre(HasSubstr("categorical"), "-> y"));
+}
+
 TEST(DraftSpec, FindsMixturesThatAreRoundedOrApart) {
   const std::string text =
       "a,trace,b,p,c,q,y\n33.3,0.001,33.3,1,33.3,4,1\n50,0.002,50,2,0,3,2\n10,0.004,20.1,5,70,0,3\n0,0.003,5,2,95,3,"

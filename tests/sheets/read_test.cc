@@ -53,6 +53,8 @@ TEST(ReadResults, ReadsAFileHoweverItWasSaved) {
            "oven_temp,solvent,yield\nK,,%\n1250.5,THF,-0.5\noven_temp,solvent,yield\n300,ethyl acetate,12\n",
            "id,oven_temp,solvent,yield\na,1250.5,THF,-0.5\nb,300,ethyl acetate,12\nTotal,1550.5,THF,11.5\n",
            "oven_temp,solvent,yield\n1250.5,THF,-0.5\n300,ethyl acetate,12\n400,THF,\n",
+           "id,oven_temp,solvent,yield\na,1250.5,THF,-0.5\nb,300,ethyl acetate,12\nMean,775,THF,6\nSD,672,THF,9\n",
+           "oven_temp;solvent;yield;metadata.lot\n1.250,5;THF;-0,5;1.2\n300;ethyl acetate;12;3.4\n",
        }) {
     EXPECT_EQ(Reading(text), "1250.5 THF -0.5|300 ethyl acetate 12|") << text;
   }
@@ -63,6 +65,13 @@ TEST(ReadResults, SaysWhatItPassedOver) {
   Reading("id,oven_temp,solvent,yield\r\n\r\na,1,THF,2\r\nb,1,THF,\r\nc,1,THF,\r\nMean,1,,2\r\n", {}, &notes);
   EXPECT_THAT(notes, ElementsAre(HasSubstr("\"id\""), HasSubstr("row 6: headings, units, totals"),
                                  "Skipped rows 4-5: no result yet."));
+}
+
+TEST(ReadResults, RefusesARowThatMayBeASummaryAndAnotherUnit) {
+  EXPECT_THAT(Reading("id,oven_temp,solvent,yield\na,1,THF,2\nb,3,THF,4\nMax,3,THF,4\n"),
+              HasSubstr(R"(row 4, column A ("id"): "Max" may head a summary)"));
+  EXPECT_EQ(Reading("who,oven_temp,solvent,yield\nMax,1,THF,2\nAda,3,THF,4\n"), "1 THF 2|3 THF 4|");
+  EXPECT_THAT(Reading("oven_temp,solvent,yield\n(C),,%\n1,THF,2\n"), HasSubstr("the spec's unit is \"K\""));
 }
 
 TEST(ReadResults, NamesEveryBadCell) {
