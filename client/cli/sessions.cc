@@ -37,7 +37,8 @@ void AddExpected(const v1::SessionSpec& spec, const v1::Trial& trial, Row& cells
   const v1::Explanation& why = trial.explanation();
   int output = 0;
   for (const v1::Response& response : spec.responses()) {
-    const bool known = !response.has_axis() && output < why.mean_size();
+    const bool known =
+        !response.has_axis() && output < why.mean_size() && std::ranges::count(why.unknown(), output) == 0;
     cells.push_back(known ? RoundedBy(why.mean(output), why.stddev(output)) + " ± " + Rounded(why.stddev(output), 2)
                           : "");
     output += response.has_axis() ? response.axis().values_size() : 1;

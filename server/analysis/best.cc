@@ -9,16 +9,22 @@
 #include "analysis/responses.h"
 #include "numeric/selection.h"
 #include "numeric/spaced.h"
+#include "space/setting_set.h"
 
 namespace sonde {
 namespace {
 
 // The optimum usually lies on a limit, where anything less would advise a setting that may well break it.
 constexpr double kWantedInSpec = 0.95;
+// Below this the likeliest setting is merely the least known, so the one predicted nearest the limits is advised.
+constexpr double kHopelessInSpec = 0.05;
+// How far, in quantiles, a measured setting may lie from a runnable one, as when a dispenser misses.
+constexpr double kNearlyRunnable = 0.02;
 // Of more results than this, only those nearest the predicted best compete for the best measured.
 constexpr Index kMostJudged = 5'000;
 
 // The log probability of being in specification, counted up to what is wanted if there is an objective; then that.
+// Among the hopeless, the nearness of the mean to the limits takes the objective's place.
 using Merit = std::pair<double, double>;
 
 struct Contender {
@@ -30,16 +36,20 @@ struct Contender {
 class Judge {
  public:
   Judge(const Campaign& campaign, const Posterior& posterior)
-      : campaign_(campaign), posterior_(posterior), limited_(LimitedOutputs(campaign.outputs, posterior)) {}
+      : campaign_(campaign), posterior_(posterior), limited_(LimitedOutputs(campaign.outputs, posterior, 1)) {
+    infeasible_.Add(campaign.infeasible);
+  }
 
-  // The `count` best of `settings`, best first.
+  // The `count` best of `settings`, best first, without those known to be infeasible.
   std::vector<Contender> Best(const Matrix& settings, Index count) const {
     std::vector<Contender> all(settings.rows());
     campaign_.work.ForBlocks(settings.rows(), 1024, [&](Index start, Index length) {
       const std::vector<Merit> merits = Merits(settings.middleRows(start, length));
       for (Index i = 0; i < length; ++i) all[start + i] = {.merit = merits[i], .row = start + i};
     });
-    count = std::min(count, settings.rows());
+    const std::vector<bool> barred = infeasible_.Has(settings);
+    std::erase_if(all, [&](const Contender& contender) { return barred[contender.row]; });
+    count = std::min(count, std::ssize(all));
     std::ranges::partial_sort(all, all.begin() + count, std::greater(), &Contender::merit);
     all.resize(count);
     for (Contender& contender : all) contender.setting = settings.row(contender.row);
@@ -56,31 +66,48 @@ class Judge {
       (*reply.mutable_mean())[output.name] = Finite(prediction.mean(0, k));
       (*reply.mutable_stddev())[output.name] = std::sqrt(Finite(prediction.variance(0, k)));
     }
-    if (!limited_.empty()) reply.set_in_spec_probability(std::exp(InSpec(x)[0]));
+    if (LimitedOutputs(campaign_.outputs, posterior_).empty()) return;
+    reply.set_in_spec_probability(std::exp(LogInSpec(campaign_.outputs, limited_, PredictLimited(x))[0]));
   }
 
  private:
-  Vector InSpec(const Matrix& x) const {
-    if (limited_.empty()) return Vector::Zero(x.rows());
-    return LogInSpec(campaign_.outputs, limited_, posterior_.Predict(x, campaign_.work, limited_));
+  Prediction PredictLimited(const Matrix& x) const {
+    if (limited_.empty()) return {.mean = Matrix(x.rows(), 0)};
+    return posterior_.Predict(x, campaign_.work, limited_);
+  }
+
+  // How far the means of the limited outputs lie outside their limits, in spreads of their results.
+  double Excess(const RowVector& means) const {
+    double sum = 0;
+    for (Index k = 0; k < means.size(); ++k) {
+      const Output& output = campaign_.outputs[limited_[k]];
+      sum += std::abs(means[k] - std::clamp(means[k], output.min, output.max)) / posterior_.scale()[limited_[k]];
+    }
+    return Finite(sum);
   }
 
   std::vector<Merit> Merits(const Matrix& settings) const {
     const Matrix x = campaign_.space.Encode(settings);
-    Vector in_spec = InSpec(x);
+    const Prediction limited = PredictLimited(x);
+    Vector in_spec = LogInSpec(campaign_.outputs, limited_, limited);
     Vector objective = Vector::Zero(x.rows());
     if (const auto output = campaign_.outputs.optimised()) {
       objective = campaign_.outputs[*output].direction * posterior_.Mean(x, campaign_.work, {*output});
       in_spec = in_spec.cwiseMin(std::log(kWantedInSpec));
     }
     std::vector<Merit> merits(x.rows());
-    for (Index i = 0; i < x.rows(); ++i) merits[i] = {in_spec[i], Finite(objective[i])};
+    const double hopeless = std::log(kHopelessInSpec);
+    for (Index i = 0; i < x.rows(); ++i) {
+      merits[i] = in_spec[i] > hopeless ? Merit(in_spec[i], Finite(objective[i]))
+                                        : Merit(hopeless, -Excess(limited.mean.row(i)));
+    }
     return merits;
   }
 
   const Campaign& campaign_;
   const Posterior& posterior_;
   Indices limited_;
+  SettingSet infeasible_;
 };
 
 // Random local search with a step that shrinks as it fails. Steps, labels and constraints rule out gradients.
@@ -116,6 +143,7 @@ std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& fea
                                 : Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng),
                                         space.Snap(Rows(measured, Spaced(measured.rows(), 1000)), rng));
   std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1), 6);
+  if (starts.empty()) starts = judge.Best(candidates, 6);
   if (starts.empty()) return std::nullopt;
   if (all) return starts[0];
   for (Contender& start : starts) start = Refine(judge, feasibility, space, start, rng);
@@ -130,6 +158,17 @@ Indices MatchingRows(const Campaign& campaign, const RowVector& fixed) {
     if (output && std::isnan(campaign.data->y(i, *output))) continue;
     if ((fixed.array().isNaN() || fixed.array() == campaign.settings.row(i).array()).all()) rows.push_back(i);
   }
+  return rows;
+}
+
+// Those of `rows` that could be run today, or nearly. Old data and updates can leave results far outside the space.
+Indices NearlyRunnable(const Space& space, const Matrix& settings, Indices rows, Rng& rng) {
+  std::erase_if(rows, [&](Index row) {
+    const RowVector setting = settings.row(row);
+    if (space.Objection(setting).empty()) return false;
+    const Matrix gaps = space.Quantiles(space.Snap(setting, rng)) - space.Quantiles(setting);
+    return gaps.cwiseAbs().maxCoeff() > kNearlyRunnable;
+  });
   return rows;
 }
 
@@ -160,11 +199,15 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
   const Matrix measured = Rows(campaign.settings, rows);
   Rng rng = campaign.Stream("best");
   const auto predicted = BestAnywhere(judge, Feasibility(campaign), space, measured, rng);
-  if (!predicted) return reply;
+  if (!predicted) {
+    return Error(absl::StatusCode::kFailedPrecondition, "ALL_INFEASIBLE",
+                 "every setting that could be best is infeasible");
+  }
   judge.Write(predicted->setting, *reply.mutable_predicted());
 
   const Matrix distances = space.SquaredDistances(space.Quantiles(measured), space.Quantiles(predicted->setting));
-  const Indices near = Greatest(-distances, std::min(kMostJudged, measured.rows()));
+  const Indices near =
+      NearlyRunnable(space, measured, Greatest(-distances, std::min(kMostJudged, measured.rows())), rng);
   for (const Contender& best : judge.Best(Rows(measured, near), 1)) {
     judge.Write(best.setting, *reply.mutable_measured());
     reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[near[best.row]]));

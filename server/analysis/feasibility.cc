@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "numeric/selection.h"
+#include "space/setting_set.h"
 
 namespace sonde {
 namespace {
@@ -13,15 +14,21 @@ constexpr Index kSurveyed = 256;
 constexpr double kMarginPerFailure = 0.5;
 constexpr double kWidestMargin = 2.5;
 constexpr double kOpenShare = 0.7;  // of the settings that are likelier to run than not
+// How far one failure speaks for its surroundings, as a root mean square over the parameters' quantiles.
+constexpr double kReachOfOneFailure = 0.15;
 
 }  // namespace
 
 Feasibility::Feasibility(const Campaign& campaign) : campaign_(campaign) {
-  if (campaign.infeasible.rows() == 0 || campaign.settings.rows() == 0) return;
+  if (campaign.infeasible.rows() == 0) return;
   // Results come last, so that a new one extends the model and does not retune it.
   const Matrix failed = Rows(campaign.infeasible, Thinned(campaign.infeasible.rows(), kRowsOfEachKind));
-  const Matrix ran = Rows(campaign.settings, Thinned(campaign.settings.rows(), kRowsOfEachKind));
   failed_ = campaign.space.Quantiles(failed);
+  // A run that gave some values and then proved infeasible is no success.
+  SettingSet barred;
+  barred.Add(failed);
+  const Matrix ran = barred.Others(Rows(campaign.settings, Thinned(campaign.settings.rows(), kRowsOfEachKind)));
+  if (ran.rows() == 0) return;
   ran_ = campaign.space.Quantiles(ran);
   auto data = std::make_shared<Data>();
   data->x = campaign.space.Encode(Stack(failed, ran));
@@ -43,18 +50,30 @@ Feasibility::Feasibility(const Campaign& campaign) : campaign_(campaign) {
 }
 
 Vector Feasibility::Margins(const Matrix& settings) const {
-  const Prediction label = model_->Predict(campaign_.space.Encode(settings), campaign_.work);
-  Vector margins = label.mean.array() / (label.variance.array() + model_->noise()[0]).sqrt();
-  // Far from any trial the process returns to its mean, even deep in a failing region. The ratio of the distances to
-  // the nearest failure and success does not, and it stays sharp at an edge.
-  const double benefit_of_doubt = 2.0 / campaign_.infeasible.rows();
+  const Space& space = campaign_.space;
+  Vector margins(settings.rows());
+  if (model_) {
+    const Prediction label = model_->Predict(space.Encode(settings), campaign_.work);
+    margins = label.mean.array() / (label.variance.array() + model_->noise()[0]).sqrt();
+  }
+  const double failures = campaign_.infeasible.rows();
+  const double squared_reach = kReachOfOneFailure * kReachOfOneFailure * space.dimension();
   campaign_.work.ForBlocks(settings.rows(), 256, [&](Index first, Index count) {
-    const Matrix points = campaign_.space.Quantiles(settings.middleRows(first, count));
+    const Matrix points = space.Quantiles(settings.middleRows(first, count));
     const auto nearest = [&](const Matrix& trials) -> Eigen::ArrayXd {
-      return campaign_.space.SquaredDistances(trials, points).colwise().minCoeff().array() + 1e-12;
+      return space.SquaredDistances(trials, points).colwise().minCoeff().array() + 1e-12;
     };
+    const Eigen::ArrayXd to_failure = nearest(failed_);
     auto part = margins.segment(first, count).array();
-    part = part.min((nearest(failed_) / nearest(ran_)).log() + benefit_of_doubt);
+    if (!model_) {
+      part = (to_failure / squared_reach).log();
+      return;
+    }
+    // Far from any trial the process returns to its mean, even deep in a failing region. The ratio of the distances to
+    // the nearest failure and success does not, and it stays sharp at an edge.
+    part = part.min((to_failure / nearest(ran_)).log() + 2 / failures);
+    // But a few failures must not close half the space, where nothing would ever be tried to prove them wrong.
+    part = part.max((to_failure / (squared_reach * failures)).log());
   });
   return margins;
 }

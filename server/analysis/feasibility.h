@@ -13,7 +13,7 @@ class Feasibility {
   explicit Feasibility(const Campaign& campaign);
 
   // Whether there is anything to avoid.
-  bool learned() const { return model_ != nullptr; }
+  bool learned() const { return failed_.rows() > 0; }
   // The rows of `settings` that are likely to run, in order. If they are fewer than `least`, the likeliest `least`.
   Matrix Keep(const Matrix& settings, Index least) const;
 
@@ -22,8 +22,8 @@ class Feasibility {
   Vector Margins(const Matrix& settings) const;
 
   const Campaign& campaign_;
-  std::shared_ptr<const Posterior> model_;
-  Matrix failed_;  // quantiles
+  std::shared_ptr<const Posterior> model_;  // null until something has run
+  Matrix failed_;                           // quantiles
   Matrix ran_;
   double least_margin_ = 0;
 };

@@ -24,11 +24,11 @@ absl::StatusOr<Indices> MeasuredOutputs(const Campaign& campaign,
   return Error(absl::StatusCode::kFailedPrecondition, "NO_RESULTS", "the session has no result yet; report one first");
 }
 
-Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior) {
+Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior, Index least_results) {
   Indices limited;
   for (Index k = 0; k < outputs.size(); ++k) {
     if (std::isinf(outputs[k].min) && std::isinf(outputs[k].max)) continue;
-    if (!posterior.known(k)) return {};
+    if (!posterior.known(k) || std::ssize(posterior.block_of(k).rows) < least_results) return {};
     limited.push_back(k);
   }
   return limited;

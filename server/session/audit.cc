@@ -37,6 +37,7 @@ absl::Status AuditOrigin(const Definition& definition, const stored::Origin& ori
                               weight.upper(),      weight.acceptance_rate(), weight.effective_samples(),
                               weight.r_hat()};
   return Require(why.mean_size() <= definition.outputs.size() && why.stddev_size() == why.mean_size() &&
+                     std::ranges::all_of(why.unknown(), [&](Index output) { return output < why.mean_size(); }) &&
                      std::ranges::all_of(why.mean(), IsFinite) && std::ranges::all_of(why.stddev(), IsFinite) &&
                      std::ranges::none_of(numbers, [](double number) { return std::isnan(number); }),
                  "an explanation needs numbers, and at most one prediction for each response");

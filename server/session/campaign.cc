@@ -81,6 +81,7 @@ Campaign CampaignOf(const Ledger& ledger, Fitter& fitter, const Work& work) {
       FillRow(trial.outcome.values(), data->y, row);
       FillRow(trial.outcome.stddevs(), data->stddev, row);
       FillRow(trial.origin->explanation().mean(), campaign.predicted, row);
+      for (const Index output : trial.origin->explanation().unknown()) campaign.predicted(row, output) = kAbsent;
     }
   });
   data->x = definition.space.Encode(campaign.settings);

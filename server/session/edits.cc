@@ -244,9 +244,17 @@ absl::Status Abandon(const v1::AbandonTrialsRequest& request, Draft& draft) {
 
 absl::Status Update(const v1::UpdateSessionRequest& request, Draft& draft) {
   SONDE_ASSIGN_OR_RETURN(draft.new_definition, draft.definition().Update(request, draft.record()));
-  draft.reply().mutable_session();
+  v1::Session& reply = *draft.reply().mutable_session();
+  const Ledger& ledger = draft.ledger();
+  const Space& space = draft.new_definition->space;
   SONDE_RETURN_IF_ERROR(CheckCapacity(draft.size(), *draft.new_definition));
-  return CheckSettings(draft.ledger(), draft.new_definition->space);
+  SONDE_RETURN_IF_ERROR(CheckSettings(ledger, space));
+  if (const std::vector<TrialIndex> stranded = ledger.StrandedBy(space); !stranded.empty()) {
+    reply.add_warnings(fmt::format("pending trial {} is now outside the space ({}){}; abandon what is not yet running",
+                                   ledger.IdOf(stranded[0]), space.Objection(ledger[stranded[0]].setting()),
+                                   stranded.size() > 1 ? fmt::format(", like {} more", stranded.size() - 1) : ""));
+  }
+  return absl::OkStatus();
 }
 
 void Expire(Draft& draft) {

@@ -39,6 +39,7 @@ absl::Status Ledger::Apply(stored::Record& record, std::shared_ptr<const Definit
     if (!definition) {
       SONDE_ASSIGN_OR_RETURN(definition, Definition::Load(record.definition(), definition_.get()));
     }
+    for (const TrialIndex index : StrandedBy(definition->space)) once_stranded_.insert(index);
     definition_ = std::move(definition);
   }
   if (++version_ == 1) create_time_ = record.time();
@@ -141,6 +142,20 @@ std::vector<TrialIndex> Ledger::Overdue(std::int64_t now) const {
     overdue.push_back(lease->second);
   }
   return overdue;
+}
+
+std::vector<TrialIndex> Ledger::StrandedBy(const Space& next) const {
+  std::vector<TrialIndex> stranded;
+  for (TrialIndex i = 0; i < size_; ++i) {
+    if ((*this)[i].outcome.state() != v1::Trial::PENDING) continue;
+    const RowVector setting = (*this)[i].setting();
+    if (!next.Objection(setting).empty() && definition_->space.Objection(setting).empty()) stranded.push_back(i);
+  }
+  return stranded;
+}
+
+bool Ledger::IsStranded(TrialIndex index) const {
+  return once_stranded_.contains(index) && !definition_->space.Objection((*this)[index].setting()).empty();
 }
 
 }  // namespace sonde

@@ -54,6 +54,11 @@ class Ledger {
   // The pending trials whose lease has ended.
   std::vector<TrialIndex> Overdue(std::int64_t now) const;
 
+  // The pending trials that can be run in today's space, and not in `next`.
+  std::vector<TrialIndex> StrandedBy(const Space& next) const;
+  // Whether an update has ruled out the trial's setting while it was pending.
+  bool IsStranded(TrialIndex index) const;
+
   // What a Campaign needs to know of the log.
   struct Tally {
     // Records that changed something. Expiries are left out, since how many records they take depends on when reads
@@ -84,6 +89,7 @@ class Ledger {
   std::vector<std::shared_ptr<Chunk>> chunks_;
   TrialIndex size_ = 0;
   absl::btree_set<std::pair<std::int64_t, TrialIndex>> leases_;  // of pending trials, by their end
+  absl::btree_set<TrialIndex> once_stranded_;
   stored::Progress progress_;
   Tally tally_;
   std::size_t bytes_ = 0;

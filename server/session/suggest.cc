@@ -103,9 +103,8 @@ class Suggester {
   void FindResumed(const Ledger& ledger) {
     resumed_.clear();
     for (TrialIndex i = 0; request_.resume() && i < ledger.size() && std::ssize(resumed_) < count_; ++i) {
-      if (ledger[i].outcome.state() == v1::Trial::PENDING && ledger[i].origin->client_id() == request_.client_id()) {
-        resumed_.push_back(i);
-      }
+      if (ledger[i].outcome.state() != v1::Trial::PENDING || ledger.IsStranded(i)) continue;
+      if (ledger[i].origin->client_id() == request_.client_id()) resumed_.push_back(i);
     }
   }
 
@@ -186,7 +185,8 @@ class Suggester {
     const std::uint64_t pending = ledger.progress().counts().pending();
     const std::uint64_t others = pending - resumed_.size();
     const bool by_budget = count == RoomOf(ledger);
-    if (!by_budget && (!request_.fixed().fields().empty() || !request_.shared().empty())) {
+    // Sharing narrows the space only once there is a setting to share with.
+    if (!by_budget && (!request_.fixed().fields().empty() || (!request_.shared().empty() && count > 0))) {
       reply.set_shortfall(Response::SPACE_EXHAUSTED);
       reply.set_shortfall_message(
           "no more untried settings have the fixed and shared values; ask for replicates, or fix and share fewer "

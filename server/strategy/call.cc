@@ -30,11 +30,15 @@ Matrix ReadControls(const v1::SuggestNextRequest& request, const Space& space, c
     controls.row(i) = space.Read(request.controls(i), /*partial=*/true, field, violations);
     for (Index j = 0; j < space.dimension(); ++j) {
       const std::string& name = space.parameter(j).name();
-      if (request.controls(i).fields().contains(name) || !std::isnan(call.fixed[j])) continue;
-      if (call.fresh > 0 && std::ranges::count(call.shared, j) > 0) continue;
-      violations.Add(field, Quote(name) +
-                                " is missing; a control names every parameter that is not fixed, or shared "
-                                "with new settings");
+      const bool named = request.controls(i).fields().contains(name);
+      const bool shared = call.fresh > 0 && std::ranges::count(call.shared, j) > 0;
+      if (named && shared) {
+        violations.Add(field, Quote(name) + " is shared by the whole batch; leave it out here, or give it in `fixed`");
+      } else if (!named && !shared && std::isnan(call.fixed[j])) {
+        violations.Add(field, Quote(name) +
+                                  " is missing; a control names every parameter that is not fixed, or shared "
+                                  "with new settings");
+      }
     }
   }
   return controls;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
 #include "strategy/batch.h"
 #include "strategy/call.h"
 #include "strategy/opening.h"
@@ -87,12 +88,20 @@ Matrix SettingsOf(const std::vector<Suggestion>& batch, const Space& space) {
   return settings;
 }
 
-void AddControls(const CallOptions& call, std::vector<Suggestion>& batch) {
+absl::Status AddControls(const Space& space, const CallOptions& call, std::vector<Suggestion>& batch) {
   const RowVector common = batch.empty() ? call.fixed : call.CommonWith(batch[0].setting);
-  for (const auto& control : call.controls.rowwise()) {
-    const RowVector setting = control.array().isNaN().select(common, control);
-    if (!setting.hasNaN()) batch.push_back(Unscored(setting, v1::Explanation::CONTROL));
+  Violations violations;
+  for (Index i = 0; i < call.controls.rows(); ++i) {
+    const RowVector setting = call.controls.row(i).array().isNaN().select(common, call.controls.row(i));
+    if (setting.hasNaN()) continue;
+    // The user has not seen the shared values, so cannot have meant a control that breaks a constraint with them.
+    if (!call.shared.empty() && call.fresh > 0 && space.pool().rows() == 0 && !space.Fix(setting).ok()) {
+      violations.Add(absl::StrCat("controls[", i, "]"),
+                     "breaks a constraint at the batch's shared values; give those parameters in `fixed`");
+    }
+    batch.push_back(Unscored(setting, v1::Explanation::CONTROL));
   }
+  return violations.ToStatus("INVALID_REQUEST");
 }
 
 void AddPredictions(const Campaign& campaign, const Posterior& posterior, std::vector<Suggestion>& batch) {
@@ -103,6 +112,7 @@ void AddPredictions(const Campaign& campaign, const Posterior& posterior, std::v
     for (Index k = 0; k < posterior.outputs(); ++k) {
       batch[i].explanation.add_mean(prediction.mean(i, k));
       batch[i].explanation.add_stddev(std::sqrt(prediction.variance(i, k)));
+      if (!posterior.known(k)) batch[i].explanation.add_unknown(k);
     }
   }
 }
@@ -121,7 +131,7 @@ absl::StatusOr<std::vector<Suggestion>> Suggest(const Campaign& campaign, const 
   if (call.fresh > 0) batch = Chooser(campaign, posterior.get(), call).Choose(space);
 
   Matrix originals = SettingsOf(batch, space);
-  AddControls(call, batch);
+  SONDE_RETURN_IF_ERROR(AddControls(campaign.space, call, batch));
   if (originals.rows() == 0) originals = SettingsOf(batch, space);
   if (originals.rows() == 0 && call.replicates > 0 && results > 0) {
     originals = WorthRepeating(campaign, *campaign.Fit(), call);

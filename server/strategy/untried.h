@@ -1,25 +1,12 @@
 // The settings that may still be suggested.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
-#include "absl/container/flat_hash_set.h"
 #include "analysis/campaign.h"
+#include "space/setting_set.h"
 
 namespace sonde {
-
-// Settings, told apart to within a few units in the last place, so that 0.1 + 0.2 is 0.3.
-class SettingSet {
- public:
-  void Add(const Matrix& settings);
-  // The rows that are not in the set, in order, and without their repeats.
-  Matrix Others(const Matrix& settings) const;
-  Index size() const { return std::ssize(keys_); }
-
- private:
-  absl::flat_hash_set<std::uint64_t> keys_;
-};
 
 // The runnable settings of a space that are not measured, pending or infeasible. Cheap to copy.
 class Untried {

@@ -10,7 +10,7 @@ namespace sonde {
 namespace {
 
 // Among few results the ensemble can weigh a milder slip against a peak by itself.
-constexpr double kGapAmongFew = 1e4;
+constexpr double kGapAmongFew = 1e3;
 constexpr double kGapAmongMany = 15;
 constexpr double kWidestGap = 1e15;
 // Instruments signal overload with values beyond this.

@@ -125,6 +125,22 @@ TEST(Best, AvoidsWhereRunsFail) {
   EXPECT_NEAR(Setting(Ok(GetBest(study.campaign(), {})).predicted(), "x0"), 0.63, 0.03);
 }
 
+TEST(Best, IsNeverASettingThatCannotBeRun) {
+  Study study(Box(1, 0, 0.5, R"({"name": "y", "goal": {"maximize": {}}})"), kChaos);
+  study.RunAt(Eigen::Vector<double, 6>(0.1, 0.2, 0.3, 0.4, 0.505, 0.9), [](const Values& x) { return x; });
+  EXPECT_EQ(Setting(Ok(GetBest(study.campaign(), {})).measured(), "x0"), 0.505);
+  study.campaign().infeasible = Vector::Constant(1, 0.505);
+  EXPECT_EQ(Setting(Ok(GetBest(study.campaign(), {})).measured(), "x0"), 0.4);
+}
+
+TEST(Best, IsNearestTheLimitsWhenNoneIsLikelyWithinThem) {
+  Study study(Box(1, 0, 1, R"({"name": "y", "limits": {"min": 50}})"), kProcess);
+  study.RunAt(Vector::LinSpaced(12, 0, 0.5), [](const Values& x) { return Values{std::sin(12 * x[0])}; });
+  const auto best = Ok(GetBest(study.campaign(), {})).predicted();
+  EXPECT_GT(best.mean().at("y"), 0.95);
+  EXPECT_LT(best.in_spec_probability(), 1e-6);
+}
+
 TEST(Best, NeedsAGoalOrLimits) {
   const Simulator line = [](const Values& x) { return x; };
   EXPECT_EQ(ReasonOf(GetBest(Study(Box(1, 0, 1), kChaos).Run(9, line).campaign(), {}).status()), "NO_GOAL");

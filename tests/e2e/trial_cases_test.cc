@@ -112,6 +112,69 @@ TEST_F(TrialCases, TheSettingReallyUsedIsFittedAndBothAreKept) {
   EXPECT_EQ(Predict("missed", "0.3, 0.312").DebugString(), Predict("direct", "0.3, 0.312").DebugString());
 }
 
+TEST_F(TrialCases, AResponseWithoutResultsHasNoPredictionAndNoProbability) {
+  v1::CreateSessionRequest creation = Creation("s");
+  *creation.mutable_spec()->add_responses() = Json(R"({"name": "slow", "limits": {"max": 5}})");
+  Ok(client.CreateSession(creation));
+  for (int i = 0; i < 12; ++i)
+    Ok(Report("s", absl::Substitute(R"({"point": {"x0": $0}, "values": {"y": $0}})", i / 12.0)));
+  EXPECT_THAT(Ok(client.SuggestNext(Suggest("s"))).trials(0).explanation().unknown(), testing::ElementsAre(1));
+  for (int i = 1; i <= 3; ++i) {
+    Ok(Report("s", absl::Substitute(R"({"point": {"x0": $0}, "values": {"slow": $1}})", i / 3.1, i)));
+    const auto reply = Ok(
+        client.GetPosterior(Json(R"({"session_id": "s", "points": {"columns": [{"name": "x0", "numbers": [0.5]}]}})")));
+    EXPECT_EQ(reply.in_spec_probability_size(), i / 3);
+  }
+}
+
+TEST_F(TrialCases, APendingTrialThatAnUpdateRulesOutIsNotResumed) {
+  Ok(client.CreateSession(Creation("s")));
+  v1::SuggestNextRequest request = Json(R"({"session_id": "s", "count": 3, "client_id": "robot",
+                                            "controls": [{"x0": 0.2}, {"x0": 0.9}, {"x0": -1}]})");
+  Ok(client.SuggestNext(request));
+  const v1::Session updated = Ok(client.UpdateSession(
+      Json(R"({"session_id": "s", "spec": {"parameters": [{"name": "x0", "continuous": {"min": 0, "max": 0.5}}]}})")));
+  EXPECT_THAT(updated.warnings(), testing::ElementsAre(testing::HasSubstr("0.9 is outside the bounds")));
+  request.clear_controls();
+  request.set_resume(true);
+  const v1::SuggestNextResponse reply = Ok(client.SuggestNext(request));
+  std::set<double> resumed;
+  for (const v1::Trial& trial : reply.trials()) {
+    EXPECT_LE(X(trial), 0.5);
+    if (trial.resumed()) resumed.insert(X(trial));
+  }
+  EXPECT_THAT(resumed, testing::ElementsAre(-1, 0.2));
+}
+
+TEST_F(TrialCases, AControlKeepsToThePlatesSharedValues) {
+  v1::CreateSessionRequest creation =
+      Creation("s", R"("constraints": [{"coefficients": {"x0": 1, "x1": 1}, "max": 1}])");
+  *creation.mutable_spec()->add_parameters() = Json(R"({"name": "x1", "continuous": {"min": 0.2, "max": 1}})");
+  Ok(client.CreateSession(creation));
+  const auto plate = [&](const char* control) {
+    return client.SuggestNext(Json(R"({"session_id": "s", "count": 4, "shared": ["x1"], "controls": [$0]})", control));
+  };
+  constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+  EXPECT_THAT(plate(R"({"x0": 0, "x1": 0.5})").status(), IsError(kInvalid, "is shared by the whole batch"));
+  EXPECT_THAT(plate(R"({"x0": 0.9})").status(), IsError(kInvalid, "breaks a constraint"));
+  EXPECT_EQ(Ok(plate(R"({"x0": 0})")).trials_size(), 4);
+}
+
+TEST_F(TrialCases, OneInfeasibleRunClosesOnlyItsNeighbourhood) {
+  for (const std::string id : {"alone", "beside-a-result"}) {
+    Ok(client.CreateSession(Creation(id)));
+    if (id != "alone") Ok(Report(id, R"({"point": {"x0": 0.3}, "values": {"y": 1}})"));
+    Ok(Report(id, R"({"point": {"x0": 0.5}, "failure": {"infeasible": true}})"));
+    const v1::SuggestNextResponse reply = Ok(client.SuggestNext(Suggest(id, 5)));
+    double highest = 0;
+    for (const v1::Trial& trial : reply.trials()) {
+      EXPECT_GT(std::abs(X(trial) - 0.5), 0.05) << id;
+      highest = std::max(highest, X(trial));
+    }
+    EXPECT_GT(highest, 0.65) << id;
+  }
+}
+
 TEST_F(TrialCases, ErrorBarsAreUsedWhereGivenAndFittedElsewhere) {
   Ok(client.CreateSession(Creation("s")));
   std::string results = R"({"point": {"x0": 0.25}, "values": {"y": 20}, "stddevs": {"y": 100}},
