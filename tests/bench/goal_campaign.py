@@ -7,15 +7,19 @@ import pandas as pd
 from service import Server, table
 
 
-def run(server: Server, spec: dict, dimension: int, budget: int, measure: Callable[[np.ndarray], dict]) -> str:
-    """Spends the budget one experiment at a time, and returns the session's id. `measure` gives a result's fields."""
+def run(
+    server: Server, spec: dict, dimension: int, budget: int, measure: Callable[[np.ndarray], dict], batch: int = 1
+) -> str:
+    """Spends the budget, and returns the session's id. `measure` gives a result's fields."""
     names = [f"x{j}" for j in range(dimension)]
     parameters = [{"name": name, "continuous": {"min": 0, "max": 1}} for name in names]
     session = server.call("CreateSession", spec=spec | {"parameters": parameters, "budget": budget})["session_id"]
-    for _ in range(budget):
-        (trial,) = server.call("SuggestNext", session_id=session)["trials"]
-        result = measure(np.array([trial["point"][name] for name in names]))
-        server.call("ReportResult", session_id=session, results=[result | {"trial_id": trial["trial_id"]}])
+    for _ in range(0, budget, batch):
+        results = [
+            measure(np.array([trial["point"][name] for name in names])) | {"trial_id": trial["trial_id"]}
+            for trial in server.call("SuggestNext", session_id=session, count=batch)["trials"]
+        ]
+        server.call("ReportResult", session_id=session, results=results)
     return session
 
 

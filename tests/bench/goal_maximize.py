@@ -21,7 +21,7 @@ def pool_spec(problem: Pool) -> dict:
     return {"parameters": [parameter(name) for name in problem.settings], "pool": table(problem.settings)}
 
 
-def search(server: Server, problem: Hartmann6 | Pool, seed: int, strategy: dict) -> list[float]:
+def search(server: Server, problem: Hartmann6 | Pool, seed: int, strategy: dict, batch: int) -> list[float]:
     pooled = isinstance(problem, Pool)
     box = {"parameters": [{"name": f"x{j}", "continuous": {"min": 0, "max": 1}} for j in range(6)]}
     spec = pool_spec(problem) if pooled else box
@@ -31,12 +31,13 @@ def search(server: Server, problem: Hartmann6 | Pool, seed: int, strategy: dict)
     rng = np.random.default_rng([seed, 1])
     tried = []
     while len(tried) < BUDGET:
-        (trial,) = server.call("SuggestNext", session_id=session)["trials"]
-        setting = tuple(trial["point"][parameter["name"]] for parameter in spec["parameters"])
-        tried.append(rows[setting] if pooled else np.array(setting))
-        result = {"trial_id": trial["trial_id"], "values": {"y": problem.measure(tried[-1], rng)}}
-        server.call("ReportResult", session_id=session, results=[result])
-    return regrets(problem, tried)
+        results = []
+        for trial in server.call("SuggestNext", session_id=session, count=batch)["trials"]:
+            setting = tuple(trial["point"][parameter["name"]] for parameter in spec["parameters"])
+            tried.append(rows[setting] if pooled else np.array(setting))
+            results.append({"trial_id": trial["trial_id"], "values": {"y": problem.measure(tried[-1], rng)}})
+        server.call("ReportResult", session_id=session, results=results)
+    return regrets(problem, tried[:BUDGET])
 
 
 def summary(curves: np.ndarray) -> str:
@@ -51,12 +52,13 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, nargs="*", default=[], help="output of goal_botorch.py")
     parser.add_argument("--strategy", type=json.loads, default={})
     parser.add_argument("--seeds", type=int, default=SEEDS)
+    parser.add_argument("--batch", type=int, default=1)
     args = parser.parse_args()
     peers = [json.loads(line) for file in args.peer for line in file.read_text().splitlines()]
     with Server(":memory:") as server:
         for name in args.problems:
             problem = load(name, args.data)
-            ours = np.array([search(server, problem, seed, args.strategy) for seed in range(args.seeds)])
+            ours = np.array([search(server, problem, seed, args.strategy, args.batch) for seed in range(args.seeds)])
             print(f"{name}: mean regret ± standard error, by experiments\n  sonde    {summary(ours)}", flush=True)
             theirs = np.array([run["regret"] for run in peers if run["problem"] == name])
             if len(theirs) > 0:

@@ -106,13 +106,13 @@ def best_ratio_on_branin() -> float:
     return contour_stddev(contour, 0.5) / contour_stddev(terms(draws[:4000]), 1)
 
 
-def misclassified(server: Server, problem: Boundary, response: dict, seed: int) -> float:
+def misclassified(server: Server, problem: Boundary, response: dict, seed: int, batch: int) -> float:
     rng = np.random.default_rng(seed)
 
     def measure(x: np.ndarray) -> dict:
         return {"values": {"y": float(problem.function(*x) + problem.noise * rng.standard_normal())}}
 
-    session = run(server, {"responses": [response], "seed": seed}, problem.dimension, problem.budget, measure)
+    session = run(server, {"responses": [response], "seed": seed}, problem.dimension, problem.budget, measure, batch)
     points = rng.random((30_000, problem.dimension))
     mean, _ = predict(server, session, points)
     return float(np.mean((mean[:, 0] > problem.threshold) != (problem.function(*points.T) > problem.threshold)))
@@ -121,12 +121,13 @@ def misclassified(server: Server, problem: Boundary, response: dict, seed: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    seeds = range(parser.parse_args().seeds)
+    parser.add_argument("--batch", type=int, default=1)
+    args = parser.parse_args()
     ratios = []
     with Server(":memory:") as server:
         for name, problem in PROBLEMS.items():
             goal, mapping = (
-                np.mean([misclassified(server, problem, response, seed) for seed in seeds])
+                np.mean([misclassified(server, problem, response, seed, args.batch) for seed in range(args.seeds)])
                 for response in ({"name": "y", "goal": {"threshold": problem.threshold}}, {"name": "y"})
             )
             ratios.append(goal / mapping)
