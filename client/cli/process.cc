@@ -13,6 +13,7 @@
 #include <cstring>
 #include <future>
 
+#include "base/argv.h"
 #include "base/errors.h"
 
 namespace sonde::cli {
@@ -20,14 +21,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kCheckEvery(20);
 constexpr std::chrono::seconds kTimeToTidyUp(3);
-
-std::vector<char*> Pointers(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 std::vector<std::string> WithOurEnvironment(const std::vector<std::string>& added) {
   std::vector<std::string> all = added;

@@ -227,6 +227,9 @@ class Export : public Command {
                            WithProgress("Exporting", [&] { return whole_ ? Whole(client) : Csv(client); }));
     SONDE_RETURN_IF_ERROR(WriteFile(path_, content));
     if (path_ != "-") Note("Wrote " + path_ + ".");
+    if (whole_ && std::cmp_greater(content.size(), limits::kMessageBytes)) {
+      Warn("this export is over 256 MiB, so no server can import it. Move or keep the session with `sonde backup`");
+    }
     return absl::OkStatus();
   }
 

@@ -8,7 +8,6 @@
 #include "analysis/feasibility.h"
 #include "analysis/responses.h"
 #include "numeric/selection.h"
-#include "numeric/spaced.h"
 #include "space/setting_set.h"
 
 namespace sonde {

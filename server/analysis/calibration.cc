@@ -11,7 +11,7 @@
 #include "analysis/responses.h"
 #include "analysis/tempering.h"
 #include "numeric/linalg.h"
-#include "numeric/spaced.h"
+#include "numeric/selection.h"
 
 namespace sonde {
 namespace {

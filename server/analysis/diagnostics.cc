@@ -9,7 +9,7 @@
 #include "analysis/realisations.h"
 #include "analysis/responses.h"
 #include "analysis/sobol_indices.h"
-#include "numeric/spaced.h"
+#include "numeric/selection.h"
 
 namespace sonde {
 namespace {

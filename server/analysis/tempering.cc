@@ -6,7 +6,7 @@
 
 #include "analysis/gaussian_mixture.h"
 #include "numeric/normal.h"
-#include "numeric/spaced.h"
+#include "numeric/selection.h"
 
 namespace sonde {
 namespace {

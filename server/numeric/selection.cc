@@ -24,4 +24,16 @@ Indices Thinned(Index size, Index limit) {
   return kept;
 }
 
+Indices Spaced(Index size, Index limit) {
+  Indices picked(std::min(size, limit));
+  for (Index i = 0; i < std::ssize(picked); ++i) picked[i] = (i + 1) * size / std::ssize(picked) - 1;
+  return picked;
+}
+
+Indices Midpoints(Index size, Index limit) {
+  Indices picked(std::min(size, limit));
+  for (Index i = 0; i < std::ssize(picked); ++i) picked[i] = (2 * i + 1) * size / (2 * std::ssize(picked));
+  return picked;
+}
+
 }  // namespace sonde

@@ -15,7 +15,7 @@ Matrix AlcReference(const Step& step) {
   const bool small_pool = space.pool().rows() > 0 && space.pool().rows() <= kReferencePoints;
   const Matrix draws =
       small_pool ? space.pool() : space.Draw(Sobol(kReferencePoints, space.dimension(), rng.Bits()), rng);
-  return space.Encode(step.feasibility.Keep(draws, kReferencePoints / 8));
+  return step.feasibility.Keep(draws, kReferencePoints / 8);
 }
 
 // A model that is the same everywhere understates its error where the response is wild, and overstates it elsewhere.
@@ -29,8 +29,7 @@ Matrix LocalWeights(const Step& step, const Matrix& reference) {
   if (!(errors.mean() > 0)) return {};
   const Vector relative = errors / errors.mean();
   const Space& space = step.campaign.space;
-  const Matrix squared =
-      space.SquaredDistances(space.Quantiles(step.campaign.settings), space.Quantiles(space.Decode(reference)));
+  const Matrix squared = space.SquaredDistances(space.Quantiles(step.campaign.settings), space.Quantiles(reference));
   Vector weights(reference.rows());
   for (Index j = 0; j < weights.size(); ++j) {
     // Falls as distance to the power d + 2, so that the nearest results outweigh the many far ones.
@@ -46,7 +45,7 @@ Matrix LocalWeights(const Step& step, const Matrix& reference) {
 class Alc : public ViewScore {
  public:
   Alc(const Step& step, const Matrix& reference)
-      : ViewScore(step, reference), weights_(LocalWeights(step, reference)) {}
+      : ViewScore(step, step.campaign.space.Encode(reference)), weights_(LocalWeights(step, reference)) {}
   Vector Values() const override { return view().VarianceReduction(weights_); }
 
  private:

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "numeric/linalg.h"
-#include "numeric/spaced.h"
+#include "numeric/selection.h"
 #include "surrogate/polynomial_search.h"
 
 namespace sonde {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "numeric/linalg.h"
-#include "numeric/spaced.h"
+#include "numeric/selection.h"
 
 namespace sonde {
 

@@ -5,6 +5,7 @@
 
 #include "numeric/linalg.h"
 #include "numeric/minimize.h"
+#include "numeric/selection.h"
 #include "surrogate/hints.h"
 
 namespace sonde {
@@ -49,8 +50,7 @@ Tuner::Tuner(const Data& data, const Span& span, const Inputs& inputs, Index gro
              const Work& work)
     : span_(span), work_(work) {
   const Index n = data.x.rows();
-  Indices outputs(std::min(data.y.cols(), kTunedOutputs));
-  for (Index k = 0; k < std::ssize(outputs); ++k) outputs[k] = (2 * k + 1) * data.y.cols() / (2 * std::ssize(outputs));
+  const Indices outputs = Midpoints(data.y.cols(), kTunedOutputs);
   const Index rows = std::min(n, group_rows);
   groups = std::min(groups, (n + rows - 1) / rows);
   for (Index g = 0; g < groups; ++g) {

@@ -4,6 +4,7 @@
 
 #include "numeric/linalg.h"
 #include "numeric/pairwise.h"
+#include "numeric/selection.h"
 #include "surrogate/mixture.h"
 
 namespace sonde {
@@ -130,9 +131,7 @@ class BlockView {
       const Matrix& x = sets[task / members];
       if (x.rows() > 0) all[task / members].parts[task % members] = ProjectPart(block_, task % members, x);
     });
-    const Index outputs = block_.scale.size();
-    Indices columns(std::min(outputs, kDisagreeingOutputs));
-    for (Index k = 0; k < std::ssize(columns); ++k) columns[k] = (2 * k + 1) * outputs / (2 * std::ssize(columns));
+    const Indices columns = Midpoints(block_.scale.size(), kDisagreeingOutputs);
     work_.ForEach(std::ssize(sets), [&](Index s) {
       if (sets[s].rows() == 0) return;
       Points& points = all[s];

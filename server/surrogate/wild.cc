@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "numeric/selection.h"
 #include "surrogate/hints.h"
 #include "surrogate/race.h"
 
@@ -22,9 +23,9 @@ double Median(std::vector<double> values) {
   return *middle;
 }
 
-Indices Thinned(const Indices& rows) {
-  Indices sample;
-  for (std::size_t i = 0; i < rows.size(); i += 1 + rows.size() / 256) sample.push_back(rows[i]);
+Indices SampleOf(const Indices& rows) {
+  Indices sample = Thinned(std::ssize(rows), 256);
+  for (Index& each : sample) each = rows[each];
   return sample;
 }
 
@@ -40,7 +41,7 @@ bool Confirmed(const Matrix& x, const Indices& suspects, const Indices& tame) {
 
 // Whether neighbours predict the values clearly better than their mean does.
 bool Structured(const Matrix& x, const Eigen::Ref<const Vector>& y, const Indices& rows) {
-  const Indices sample = Thinned(rows);
+  const Indices sample = SampleOf(rows);
   Vector centred = y(sample);
   centred = (centred.array() - centred.mean()).matrix().stableNormalized();
   return PilotResiduals(Rows(x, sample), centred, Inputs(x.cols(), 0)).residual.squaredNorm() <
@@ -56,7 +57,7 @@ Indices TameRows(const Matrix& x, const Eigen::Ref<const Vector>& y) {
   }
   if (rows.size() < 4) return rows;
   std::vector<double> sample;
-  for (const Index row : Thinned(rows)) sample.push_back(y[row]);
+  for (const Index row : SampleOf(rows)) sample.push_back(y[row]);
   const double centre = Median(sample);
   for (double& value : sample) value = std::abs(value - centre);
   const double typical = Median(sample);

@@ -13,6 +13,7 @@
 #include <sstream>
 #include <thread>
 
+#include "base/argv.h"
 #include "support/testing.h"
 
 namespace sonde::test {
@@ -22,14 +23,6 @@ std::string TextOf(const std::string& path, std::size_t offset = 0) {
   std::ifstream file(path);
   file.seekg(offset);
   return (std::ostringstream() << file.rdbuf()).str();
-}
-
-std::vector<char*> Pointers(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 std::string NameOf(const std::string& setting) { return setting.substr(0, setting.find('=')); }

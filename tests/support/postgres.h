@@ -13,6 +13,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/argv.h"
 #include "support/testing.h"
 
 namespace sonde::test {
@@ -79,8 +80,7 @@ class PostgresServer {
 
   pid_t Spawn(std::vector<std::string> command) const {
     command[0] = Find(command[0]);
-    std::vector<char*> arguments(command.size() + 1);
-    for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
+    const std::vector<char*> arguments = Pointers(command);
     const pid_t child = fork();
     if (child < 0) throw std::runtime_error("cannot fork");
     if (child > 0) return child;
