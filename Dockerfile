@@ -20,5 +20,6 @@ ENV XDG_DATA_HOME=/data SONDE_LISTEN=0.0.0.0:50051 SONDE_HTTP_LISTEN=0.0.0.0:808
 VOLUME /data
 EXPOSE 50051 8080
 HEALTHCHECK --interval=10s --start-period=60s \
-  CMD port=${SONDE_HTTP_LISTEN##*:}; curl -fsk "https://127.0.0.1:$port/readyz" || curl -fs "http://127.0.0.1:$port/readyz"
+  CMD port=${SONDE_HTTP_LISTEN##*:}; [ "$port" = off ] \
+   || curl -fsk "https://127.0.0.1:$port/readyz" || curl -fs "http://127.0.0.1:$port/readyz"
 ENTRYPOINT ["sonde-server"]

@@ -2,12 +2,15 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <thread>
 
 #include "absl/strings/ascii.h"
 #include "rpc/log.h"
 #include "server.h"
 
 namespace {
+
+constexpr double kSecondsToStop = 10;  // once draining has ended
 
 void DescribeFlags(CLI::App& app, sonde::ServerOptions& options) {
   const auto positive = CLI::Range(1, 1 << 20).description("");
@@ -23,14 +26,13 @@ void DescribeFlags(CLI::App& app, sonde::ServerOptions& options) {
   auto* key = app.add_option("--tls_key", options.tls_key, "Its key, a PEM file")->needs(certificate);
   certificate->needs(key);
   app.add_option("--client_ca", options.client_ca, "Require client certificates signed by one in this PEM file");
-  auto* tokens =
-      app.add_option("--tokens", options.tokens, "A folder of tokens, in files NAME.read, NAME.write or NAME.admin");
+  app.add_option("--tokens", options.tokens, "A folder of tokens, in files NAME.read, NAME.write or NAME.admin");
   app.add_option("--secrets", options.secrets, "Where to keep what is made; by default `secrets` beside the store");
   app.add_option("--hostnames", options.hostnames, "The names and addresses that clients use, with commas between")
       ->delimiter(',')
       ->default_str("");
-  app.add_flag("--insecure_no_tls", options.insecure_no_tls, "Serve off loopback unencrypted")->excludes(certificate);
-  app.add_flag("--insecure_no_token", options.insecure_no_token, "Serve off loopback to anyone")->excludes(tokens);
+  app.add_flag("--insecure_no_tls", options.insecure_no_tls, "Serve off loopback unencrypted");
+  app.add_flag("--insecure_no_token", options.insecure_no_token, "Serve off loopback to anyone");
 
   app.option_defaults()->group("Resources");
   app.add_option("--threads", options.threads, "For numerical work; 0 means one a core")
@@ -57,20 +59,35 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+// A call that waits for the store cannot be cancelled. Ending without it is as safe as kill -9.
+void ExitAfter(double seconds) {
+  std::thread([seconds] {
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    sonde::Log(sonde::LogLevel::kError, "stopped", {{"error", "some work did not end, as when the store hangs"}});
+    std::_Exit(1);
+  }).detach();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   CLI::App app("Tells laboratories and simulators which experiment to run next.", "sonde-server");
   sonde::ServerOptions options;
   DescribeFlags(app, options);
+  app.allow_extras();  // CLI11's own refusal would repeat them whole, and one may hold a password
   CLI11_PARSE(app, argc, argv);
+  for (const std::string& extra : app.remaining()) {
+    const std::string name = extra.starts_with('-') ? extra.substr(0, extra.find('=')) : "an argument without a flag";
+    return app.exit(CLI::ExtrasError({name}));
+  }
 
   // Every thread started from here on inherits the mask, so that only sigwait sees these.
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGINT);
-  sigaddset(&stop, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // a write past a size limit then fails as on a full disk
   AllowManyFiles();
@@ -81,6 +98,7 @@ int main(int argc, char** argv) {
     return 1;
   }
   int received = 0;
-  sigwait(&stop, &received);
+  while (sigwait(&signals, &received) == 0 && received == SIGHUP) (*server)->ReloadTokens();
+  ExitAfter(options.drain_seconds + kSecondsToStop);
   return 0;
 }

@@ -1,11 +1,13 @@
 #include "server.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <thread>
 
@@ -30,6 +32,8 @@ namespace sonde {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds kStorePatience(3);
 
 // A step allocates and frees many large matrices. By default glibc would hand each back to the kernel, and fault it in
 // again page by page; and with an arena for each thread it would seldom reuse them.
@@ -72,21 +76,25 @@ absl::StatusOr<std::optional<Address>> ParseListener(const std::string& flag, co
   return Address::Parse(flag, text);
 }
 
+bool IsFile(const std::string& store) { return store.find("://") == std::string::npos && store != ":memory:"; }
+
 fs::path SecretsFolder(const ServerOptions& options) {
   if (!options.secrets.empty()) return options.secrets;
-  const bool is_url = options.store.find("://") != std::string::npos;
-  return fs::absolute(is_url ? DefaultStore() : options.store).parent_path() / "secrets";
+  return fs::absolute(IsFile(options.store) ? options.store : DefaultStore()).parent_path() / "secrets";
 }
 
 struct Security {
   TlsFiles tls;
   std::string tokens;
+
+  absl::StatusOr<Access> LoadAccess() const { return Access::Load(tokens, !tls.client_ca.empty()); }
 };
 
 // What the flags name and, off loopback, whatever else is needed, which is made on first use.
-absl::StatusOr<Security> Secure(const ServerOptions& options, std::initializer_list<std::optional<Address>> listeners) {
+absl::StatusOr<Security> Secure(const ServerOptions& options, const std::vector<std::string>& hostnames,
+                                std::initializer_list<std::optional<Address>> listeners) {
   bool exposed = false;
-  std::vector<std::string> names = options.hostnames;
+  std::vector<std::string> names = hostnames;
   for (const auto& listener : listeners) {
     if (!listener || listener->IsLoopback()) continue;
     exposed = true;
@@ -145,10 +153,15 @@ struct Server::State {
     std::unique_lock lock(mutex);
     std::condition_variable_any sleep;
     while (!sleep.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
-      grpc->SetHealthy(service->CheckStore());
+      std::future<absl::Status> check = std::async(std::launch::async, [this] { return sessions->Ping(); });
+      if (check.wait_for(kStorePatience) == std::future_status::timeout) {
+        grpc->SetHealthy(service->NoteStore(absl::UnavailableError("the store does not answer")));
+      }
+      grpc->SetHealthy(service->NoteStore(check.get()));
     }
   }
 
+  Security security;
   std::chrono::milliseconds patience{};
   std::optional<ThreadPool> pool;
   std::unique_ptr<Sessions> sessions;
@@ -163,14 +176,20 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   SONDE_ASSIGN_OR_RETURN(const std::string kernel, PrepareProcess());
   SONDE_ASSIGN_OR_RETURN(std::optional<Address> grpc, ParseListener("--listen", options.listen));
   SONDE_ASSIGN_OR_RETURN(std::optional<Address> http, ParseListener("--http_listen", options.http_listen));
-  SONDE_ASSIGN_OR_RETURN(const Security security, Secure(options, {grpc, http}));
-  SONDE_ASSIGN_OR_RETURN(Access access, Access::Load(security.tokens, !security.tls.client_ca.empty()));
+  SONDE_ASSIGN_OR_RETURN(const std::vector<std::string> hostnames, ParseHostnames(options.hostnames));
+  // First, so that no secrets are made beside a store that is refused.
+  const bool is_new = IsFile(options.store) && ::access(options.store.c_str(), F_OK) != 0;
+  SONDE_ASSIGN_OR_RETURN(std::unique_ptr<Sessions> sessions,
+                         Sessions::Open({.store = options.store, .cache_bytes = Mebibytes(options.cache_mib)}));
+  if (is_new) Log(LogLevel::kInfo, "created", {{"file", options.store}});
+  SONDE_ASSIGN_OR_RETURN(const Security security, Secure(options, hostnames, {grpc, http}));
+  SONDE_ASSIGN_OR_RETURN(Access access, security.LoadAccess());
 
   auto state = std::make_unique<State>();
+  state->security = security;
   state->patience = std::chrono::milliseconds(std::llround(1000 * options.drain_seconds));
   ThreadPool& pool = state->pool.emplace(options.threads);
-  SONDE_ASSIGN_OR_RETURN(state->sessions,
-                         Sessions::Open({.store = options.store, .cache_bytes = Mebibytes(options.cache_mib)}));
+  state->sessions = std::move(sessions);
   // More turns than cores, so that a short call starts at once beside long ones. OpenBLAS has room for 128 callers.
   const AdmissionOptions admission = {.calls = options.max_calls,
                                       .turns = std::clamp(4 * pool.threads(), 8, 64),
@@ -182,7 +201,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
                          GrpcServer::Start(service, grpc ? grpc->ToString() : "", security.tls, buffer_bytes));
   if (grpc) grpc->port = state->grpc->port();
   if (http) {
-    const auto serve = [&service, hostnames = options.hostnames](Connection& connection) {
+    const auto serve = [&service, hostnames](Connection& connection) {
       ServeHttp(connection, [&](const HttpRequest& request) { return AnswerHttp(service, hostnames, request); });
     };
     SONDE_ASSIGN_OR_RETURN(state->http, Listener::Start(*http, security.tls, serve));
@@ -208,11 +227,18 @@ Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Server::~Server() {
   Log(LogLevel::kInfo, "draining");
-  state_->watcher = {};
-  state_->grpc->SetHealthy(false);
+  state_->watcher.request_stop();
+  state_->grpc->StopBeingHealthy();
   state_->service->Drain(state_->patience);
   state_.reset();
   Log(LogLevel::kInfo, "stopped");
+}
+
+void Server::ReloadTokens() {
+  absl::StatusOr<Access> access = state_->security.LoadAccess();
+  if (!access.ok()) return Log(LogLevel::kError, "tokens_kept", {{"error", std::string(access.status().message())}});
+  state_->service->SetAccess(*std::move(access));
+  Log(LogLevel::kInfo, "tokens_reloaded");
 }
 
 std::shared_ptr<grpc::Channel> Server::channel() const { return state_->grpc->channel(); }

@@ -46,6 +46,9 @@ class Server {
   // Drains calls in progress, and stops.
   ~Server();
 
+  // Reads the tokens again, and logs the outcome. If they are faulty, the old ones stay.
+  void ReloadTokens();
+
   // A channel that does not leave the process.
   std::shared_ptr<grpc::Channel> channel() const;
   // The ports in use, or 0 if off.

@@ -1,6 +1,7 @@
 #include "cli/context.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "base/errors.h"
 #include "cli/output.h"
@@ -21,6 +22,14 @@ absl::StatusOr<Client> Context::Connect() {
     SONDE_ASSIGN_OR_RETURN(client_, options_.server.empty() ? StartEmbedded() : ConnectToNamed());
   }
   return *client_;
+}
+
+absl::StatusOr<Client> Context::ConnectToExisting() {
+  const std::string store = EmbeddedOptions(options_.store).store;
+  if (options_.server.empty() && store.find("://") == std::string::npos && access(store.c_str(), F_OK) != 0) {
+    return absl::NotFoundError("there is no store here. Name one with --store, or its server with --server");
+  }
+  return Connect();
 }
 
 absl::StatusOr<Client> Context::ConnectForScratch() {
@@ -49,7 +58,8 @@ absl::StatusOr<Client> Context::ConnectToNamed() const {
   const absl::Status status = probe.ListSessions(request).status();
   if (ErrorReason(status).empty() && (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))) {
     return absl::UnavailableError(fmt::format(
-        "cannot reach the server at {} ({}). Start it, or drop --server and SONDE_SERVER to work on the local store",
+        "cannot reach the server at {} ({}). Check that it runs and, if it has TLS, that --ca-file is its certificate, "
+        "that this covers the name used, and that no certificate has expired",
         options_.server, std::string(status.message())));
   }
   return Client::Connect(options_.server, options_.client);

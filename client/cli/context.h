@@ -29,6 +29,9 @@ class Context {
   // A client of the named server, which must answer now, or else of an embedded one. Valid while this object is.
   absl::StatusOr<Client> Connect();
 
+  // The same, but a local store is not created.
+  absl::StatusOr<Client> ConnectToExisting();
+
   // The same for throwaway sessions: an embedded server keeps them in memory, not in the user's store.
   absl::StatusOr<Client> ConnectForScratch();
 

@@ -267,7 +267,7 @@ class Backup : public Command {
   Usage Describe() override { return {"backup", "Copy the SQLite store, even while it is in use"}; }
 
   absl::Status Run(Context& context) override {
-    SONDE_ASSIGN_OR_RETURN(const Client client, context.Connect());
+    SONDE_ASSIGN_OR_RETURN(const Client client, context.ConnectToExisting());
     SONDE_ASSIGN_OR_RETURN(const v1::BackupStoreResponse reply,
                            WithProgress("Copying the store", [&] { return client.BackupStore({}); }));
     return context.Print(reply,

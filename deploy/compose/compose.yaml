@@ -3,7 +3,6 @@
 name: sonde
 
 x-image: &image
-  image: sonde
   build: ../..
   volumes: [secrets:/data]
 

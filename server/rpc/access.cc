@@ -40,7 +40,8 @@ absl::StatusOr<Access> Access::Load(const std::string& tokens, bool needs_certif
 
   std::error_code error;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(tokens, error)) {
-    if (path.filename().string().starts_with('.')) continue;  // such as the links in a Kubernetes volume
+    const std::string name = path.filename();
+    if (name.starts_with('.') || name.ends_with('~')) continue;  // a Kubernetes volume's links, an editor's copies
     SONDE_ASSIGN_OR_RETURN(const Role role, RoleOf(path));
     SONDE_ASSIGN_OR_RETURN(std::string secret, ReadSecret(path));
     absl::StripAsciiWhitespace(&secret);

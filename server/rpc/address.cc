@@ -6,6 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/errors.h"
 
 namespace sonde {
@@ -38,6 +40,18 @@ std::string HostOf(const std::string& authority) {
 bool IsIpAddress(const std::string& host) {
   in6_addr parsed;
   return inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
+}
+
+absl::StatusOr<std::vector<std::string>> ParseHostnames(const std::vector<std::string>& given) {
+  std::vector<std::string> names =
+      absl::StrSplit(absl::AsciiStrToLower(absl::StrJoin(given, " ")), absl::ByAnyChar(" \t"), absl::SkipEmpty());
+  for (const std::string& name : names) {
+    if (IsIpAddress(name) || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos)
+      continue;
+    return absl::InvalidArgumentError("--hostnames: " + Quote(name) +
+                                      " must be a host's name or address, without a port");
+  }
+  return names;
 }
 
 }  // namespace sonde

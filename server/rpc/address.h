@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -24,5 +25,8 @@ struct Address {
 std::string HostOf(const std::string& authority);
 
 bool IsIpAddress(const std::string& host);
+
+// The names and addresses in --hostnames, in lower case. Spaces part them as commas do.
+absl::StatusOr<std::vector<std::string>> ParseHostnames(const std::vector<std::string>& given);
 
 }  // namespace sonde

@@ -133,6 +133,8 @@ GrpcServer::~GrpcServer() { state_->server->Shutdown(std::chrono::system_clock::
 
 void GrpcServer::SetHealthy(bool healthy) { state_->server->GetHealthCheckService()->SetServingStatus(healthy); }
 
+void GrpcServer::StopBeingHealthy() { state_->server->GetHealthCheckService()->Shutdown(); }
+
 std::shared_ptr<grpc::Channel> GrpcServer::channel() const {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(limits::kMessageBytes);

@@ -24,6 +24,8 @@ class GrpcServer {
   ~GrpcServer();
 
   void SetHealthy(bool healthy);
+  // For good: SetHealthy has no effect afterwards.
+  void StopBeingHealthy();
   std::shared_ptr<grpc::Channel> channel() const;
   int port() const;
 

@@ -1,10 +1,13 @@
 #include "rpc/secrets.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
+#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <climits>
@@ -29,6 +32,9 @@ namespace fs = std::filesystem;
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+using Folder = std::unique_ptr<DIR, int (*)(DIR*)>;
+
 constexpr long kDaySeconds = 24 * 60 * 60;
 constexpr long kValidDays = 3650;
 
@@ -36,13 +42,22 @@ absl::Status FileError(const char* verb, const fs::path& path) {
   return absl::FailedPreconditionError(absl::StrCat("cannot ", verb, " ", path.string(), ": ", std::strerror(errno)));
 }
 
+// Creates the folder, and keeps other servers that start at the same time waiting for as long as it is held.
+absl::StatusOr<Folder> LockFolder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) return absl::FailedPreconditionError(absl::StrCat("cannot create ", path.string(), ": ", error.message()));
+  Folder folder(opendir(path.c_str()), closedir);
+  if (!folder) return FileError("read", path);
+  flock(dirfd(folder.get()), LOCK_EX);  // not every file system can
+  return folder;
+}
+
 // The file appears whole or not at all, even if the power fails.
 absl::Status WriteSecret(const fs::path& path, mode_t mode, absl::FunctionRef<bool(FILE*)> write) {
-  std::error_code reported_by_open;
-  fs::create_directories(path.parent_path(), reported_by_open);
   const fs::path draft = path.parent_path() / ("." + path.filename().string());
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(
-      fdopen(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode), "w"), fclose);
+  const int descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+  const File file(descriptor < 0 ? nullptr : fdopen(descriptor, "w"), fclose);
   if (!file || !write(file.get()) || fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
       rename(draft.c_str(), path.c_str()) != 0) {
     return FileError("write", path);
@@ -124,10 +139,20 @@ absl::Status CheckTlsFiles(const TlsFiles& files) {
   if (X509_check_private_key(certificate.get(), key.get()) != 1) {
     return absl::InvalidArgumentError(absl::StrCat(files.key, " is not the key of ", files.certificate));
   }
+  if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
+    return absl::FailedPreconditionError(files.certificate + " has expired, so no client could connect; replace it");
+  }
+  // gRPC would only say that it cannot listen.
+  const Owned<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  if (SSL_CTX_use_certificate(context.get(), certificate.get()) != 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(files.certificate, " is too weak: ", ERR_error_string(ERR_peek_last_error(), nullptr)));
+  }
   return files.client_ca.empty() ? absl::OkStatus() : ReadCertificate(files.client_ca).status();
 }
 
 absl::Status EnsureCertificate(const TlsFiles& files, const std::vector<std::string>& names) {
+  SONDE_ASSIGN_OR_RETURN(const Folder lock, LockFolder(fs::path(files.certificate).parent_path()));
   if (access(files.certificate.c_str(), F_OK) == 0) return CheckCovers(files.certificate, names);
   const Owned<EVP_PKEY> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
   const Owned<X509> certificate(X509_new(), X509_free);
@@ -141,6 +166,7 @@ absl::Status EnsureCertificate(const TlsFiles& files, const std::vector<std::str
 }
 
 absl::Status EnsureToken(const fs::path& path) {
+  SONDE_ASSIGN_OR_RETURN(const Folder lock, LockFolder(path.parent_path()));
   std::error_code missing;
   for (const fs::path& other : fs::directory_iterator(path.parent_path(), missing)) {
     if (!other.filename().string().starts_with('.')) return absl::OkStatus();

@@ -20,7 +20,7 @@ struct TlsFiles {
 
 absl::StatusOr<std::string> ReadSecret(const std::filesystem::path& path);
 
-// OK if TLS is off, or if the files hold what they should and the key fits the certificate.
+// OK if TLS is off, or if the files hold what they should, and the certificate is current and fits the key.
 absl::Status CheckTlsFiles(const TlsFiles& files);
 
 // Makes a key and a self-signed certificate for loopback, this host and `names`, unless the certificate exists.

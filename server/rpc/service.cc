@@ -129,7 +129,7 @@ const google::protobuf::ServiceDescriptor& Service::descriptor() {
 }
 
 Service::Service(Sessions& sessions, ThreadPool& pool, Access access, const AdmissionOptions& admission)
-    : sessions_(sessions), pool_(pool), access_(std::move(access)), admission_(admission) {}
+    : sessions_(sessions), pool_(pool), access_(std::make_shared<Access>(std::move(access))), admission_(admission) {}
 
 Service::Outcome Service::Handle(const Method& method, const Caller& caller, Reader read) {
   const Clock::time_point start = Clock::now();
@@ -162,7 +162,7 @@ Service::Outcome Service::Handle(const Method& method, const Caller& caller, Rea
 
 Service::Outcome Service::Run(const Method& method, const Caller& caller, Reader read, Record& record) {
   const Route& route = RouteOf(method);
-  SONDE_ASSIGN_OR_RETURN(record.author, access_.Check(caller, route.role));
+  SONDE_ASSIGN_OR_RETURN(record.author, access()->Check(caller, route.role));
   Admission::Ticket ticket(admission_);
   SONDE_RETURN_IF_ERROR(ticket.Enter(route.lane));
   SONDE_ASSIGN_OR_RETURN(const std::unique_ptr<Message> request, Decode(method, read, ticket));
@@ -177,8 +177,17 @@ Service::Outcome Service::Run(const Method& method, const Caller& caller, Reader
   return route.handler(sessions_, *request, {Work(&pool_, stop), record.author});
 }
 
-bool Service::CheckStore() {
-  const absl::Status status = sessions_.Ping();
+std::shared_ptr<const Access> Service::access() const {
+  const std::lock_guard lock(access_mutex_);
+  return access_;
+}
+
+void Service::SetAccess(Access access) {
+  const std::lock_guard lock(access_mutex_);
+  access_ = std::make_shared<Access>(std::move(access));
+}
+
+bool Service::NoteStore(const absl::Status& status) {
   if (store_answers_.exchange(status.ok()) != status.ok()) {
     Log(status.ok() ? LogLevel::kInfo : LogLevel::kError, status.ok() ? "store_back" : "store_lost",
         {{"error", std::string(status.message())}});

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -39,15 +40,17 @@ class Service {
   // Returns the reply, which fits the limit on a message's size.
   Outcome Handle(const Method& method, const Caller& caller, Reader read);
 
-  // Asks the store whether it answers, and returns ready().
-  bool CheckStore();
-  // True while the store answered its last check and the server is not stopping.
+  // Takes the outcome of a check of the store, and returns ready().
+  bool NoteStore(const absl::Status& status);
+  // True while the store passed its last check and the server is not stopping.
   bool ready() const { return store_answers_ && !draining_; }
 
   // Refuses new calls, gives the others `patience` to end, and then stops their work.
   void Drain(std::chrono::milliseconds patience);
 
-  const Access& access() const { return access_; }
+  std::shared_ptr<const Access> access() const;
+  // Calls in progress are not checked again.
+  void SetAccess(Access access);
   std::string MetricsText() const;
 
  private:
@@ -56,7 +59,8 @@ class Service {
 
   Sessions& sessions_;
   ThreadPool& pool_;
-  const Access access_;
+  mutable std::mutex access_mutex_;
+  std::shared_ptr<const Access> access_;
   Admission admission_;
   Metrics metrics_;
   std::atomic<bool> store_answers_ = true;

@@ -50,6 +50,8 @@ class Database {
   // Commits durably if `body` returns OK, and otherwise changes nothing. `body` may run on another thread, may call
   // Read, and must not throw.
   virtual absl::Status Write(Transaction body) = 0;
+  // OK if a write could be stored now, as far as can be told without making one.
+  virtual absl::Status Ping() = 0;
   // Makes a consistent copy, and returns its path.
   virtual absl::StatusOr<std::filesystem::path> Backup() = 0;
 };

@@ -24,6 +24,8 @@ class Memory : public Database {
     return status;
   }
 
+  absl::Status Ping() override { return absl::OkStatus(); }
+
   absl::StatusOr<std::filesystem::path> Backup() override {
     return Error(absl::StatusCode::kFailedPrecondition, "STORE_IN_MEMORY",
                  "a store in memory has no backup; export its sessions");

@@ -150,6 +150,13 @@ class Postgres : public Database {
     return begun ? status : writers_.With(transact);
   }
 
+  absl::Status Ping() override {
+    SONDE_ASSIGN_OR_RETURN(const SqlRows rows, Read("SELECT 1 WHERE has_table_privilege('records', 'INSERT') AND "
+                                                    "current_setting('transaction_read_only') = 'off'",
+                                                    {}));
+    return rows.empty() ? StoreUnavailable("it is read-only, or this role may not write to it") : absl::OkStatus();
+  }
+
   absl::StatusOr<std::filesystem::path> Backup() override {
     return Error(absl::StatusCode::kFailedPrecondition, "USE_PG_DUMP",
                  "this server's store is PostgreSQL; back it up with pg_dump, which is safe while it runs");
@@ -161,19 +168,32 @@ class Postgres : public Database {
   ConnectionPool writers_;
 };
 
+// A bare / or @ in a password moves part of it into another field, which libpq's errors would then show.
+bool IsSound(const PQconninfoOption* options) {
+  for (; options->keyword != nullptr; ++options) {
+    const absl::string_view key = options->keyword;
+    const absl::string_view value = absl::NullSafeStringView(options->val);
+    if (key == "port" && value.find_first_not_of("0123456789,") != absl::string_view::npos) return false;
+    if ((key == "host" || key == "dbname") && value.find('@', key == "host" ? 1 : 0) != absl::string_view::npos)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& url) {
   // libpq's own message would repeat the URL, with its password.
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(PQconninfoParse(url.c_str(), nullptr),
                                                                             PQconninfoFree);
-  if (!parsed) {
+  if (!parsed || !IsSound(parsed.get())) {
     return Error(absl::StatusCode::kInvalidArgument, "INVALID_STORE_URL",
                  "the store's URL must be like postgresql://user:password@host:5432/database, with special "
                  "characters percent-encoded");
   }
   auto database = std::make_unique<Postgres>([url] { return PostgresConnection::Open(url); });
   SONDE_RETURN_IF_ERROR(Migrate(*database));
+  SONDE_RETURN_IF_ERROR(database->Ping());
   return database;
 }
 

@@ -1,14 +1,12 @@
 // A SQLite file: one writing connection with group commit, and a pool of readers.
-#include <fcntl.h>
 #include <fmt/chrono.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <future>
 #include <mutex>
 #include <system_error>
 
+#include "store/files.h"
 #include "store/pool.h"
 #include "store/schema.h"
 #include "store/sqlite_connection.h"
@@ -23,34 +21,13 @@ constexpr std::uintmax_t kSmallestPage = 512;
 // Checking every page of a larger file would slow each start. Its records are still checked as they are read.
 constexpr std::uintmax_t kFullCheckBytes = 32 << 20;
 
-absl::Status FileError(const std::string& action, const fs::path& path) {
-  const int error = errno;
-  const std::string detail =
-      fmt::format("cannot {} {}: {}", action, path.string(), std::system_category().message(error));
-  return error == ENOSPC ? StoreFull(detail) : StoreUnavailable(detail);
-}
+fs::path LogOf(const fs::path& file) { return file.string() + "-wal"; }
 
-absl::Status SyncPath(const fs::path& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return FileError("open", path);
-  const absl::Cleanup close_it = [descriptor] { close(descriptor); };
-  return fsync(descriptor) == 0 ? absl::OkStatus() : FileError("sync", path);
-}
-
-absl::Status MakePrivateFolder(const fs::path& folder) {
-  if (access(folder.c_str(), F_OK) == 0) return absl::OkStatus();
-  SONDE_RETURN_IF_ERROR(MakePrivateFolder(folder.parent_path()));
-  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) return FileError("create", folder);
-  return SyncPath(folder.parent_path());
-}
-
-// Leaves an existing file unopened: closing any descriptor of it would drop this process's SQLite locks.
-absl::Status MakePrivateFile(const fs::path& file) {
-  SONDE_RETURN_IF_ERROR(MakePrivateFolder(file.parent_path()));
-  const int descriptor = open(file.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor < 0) return errno == EEXIST ? absl::OkStatus() : FileError("create", file);
-  close(descriptor);
-  return absl::OkStatus();
+absl::Status StrayLog(const fs::path& file) {
+  return Error(absl::StatusCode::kFailedPrecondition, "STRAY_LOG",
+               LogOf(file).string() +
+                   " holds the latest writes of another store, as this one is empty, gone or a "
+                   "restored backup; put that store back, or move its -wal and -shm files aside");
 }
 
 // The file's format, if it is sound and ours.
@@ -69,7 +46,10 @@ class Sqlite : public Database {
   Sqlite(fs::path file, std::unique_ptr<SqliteConnection> writer)
       : file_(std::move(file)),
         writer_(std::move(writer)),
-        readers_(kSqliteReaders, [this] { return SqliteConnection::Open(file_); }) {}
+        readers_(kSqliteReaders, [this]() -> absl::StatusOr<std::unique_ptr<SqlConnection>> {
+          SONDE_RETURN_IF_ERROR(CheckInPlace());
+          return SqliteConnection::Open(file_);
+        }) {}
 
   absl::StatusOr<SqlRows> Read(const std::string& sql, SqlArguments arguments) override {
     return readers_.Run(sql, arguments);
@@ -94,6 +74,11 @@ class Sqlite : public Database {
     return job.status;
   }
 
+  absl::Status Ping() override {
+    SONDE_RETURN_IF_ERROR(CheckInPlace());
+    return Read("SELECT version FROM sonde_format", {}).status();
+  }
+
   absl::StatusOr<fs::path> Backup() override {
     const std::lock_guard turn(backup_mutex_);
     const auto now = std::chrono::system_clock::now();
@@ -104,6 +89,8 @@ class Sqlite : public Database {
     const absl::Cleanup remove_partial = [&partial] { unlink(partial.c_str()); };
     SONDE_RETURN_IF_ERROR(MakePrivateFile(partial));
     SONDE_RETURN_IF_ERROR(readers_.Run("VACUUM INTO CAST($1 AS TEXT)", {partial}).status());
+    // A backup by root must not lock the server out of its folder.
+    for (const fs::path& made : {path.parent_path(), fs::path(partial)}) MatchOwner(made, file_);
     SONDE_RETURN_IF_ERROR(SyncPath(partial));
     if (rename(partial.c_str(), path.c_str()) != 0) return FileError("rename", partial);
     SONDE_RETURN_IF_ERROR(SyncPath(path.parent_path()));
@@ -116,6 +103,12 @@ class Sqlite : public Database {
     absl::Status status;
     std::promise<void> done;
   };
+
+  // SQLite goes on writing to files that have been removed or replaced, where no restart would find the writes.
+  absl::Status CheckInPlace() const {
+    if (InodeOf(file_) == inode_ && InodeOf(LogOf(file_)) == log_inode_) return absl::OkStatus();
+    return StoreUnavailable("its files were moved, removed or replaced while in use; restart the server");
+  }
 
   // True if the job is the first of its batch.
   bool Enqueue(Job& job) {
@@ -130,6 +123,7 @@ class Sqlite : public Database {
   }
 
   absl::Status Commit(const std::vector<Job*>& batch) {
+    SONDE_RETURN_IF_ERROR(CheckInPlace());
     SONDE_RETURN_IF_ERROR(writer_->Do("BEGIN IMMEDIATE"));
     for (Job* job : batch) {
       SONDE_RETURN_IF_ERROR(writer_->Do("SAVEPOINT job"));
@@ -138,10 +132,13 @@ class Sqlite : public Database {
       if (!job->status.ok() && !writer_->Do("ROLLBACK TO job").ok()) return job->status;
       SONDE_RETURN_IF_ERROR(writer_->Do("RELEASE job"));
     }
-    return writer_->Do("COMMIT");
+    SONDE_RETURN_IF_ERROR(writer_->Do("COMMIT"));
+    return CheckInPlace();
   }
 
   const fs::path file_;
+  const std::uint64_t inode_ = InodeOf(file_);
+  const std::uint64_t log_inode_ = InodeOf(LogOf(file_));
   std::mutex queue_mutex_;
   std::vector<Job*> queue_;
   std::mutex writer_mutex_;
@@ -154,20 +151,27 @@ class Sqlite : public Database {
 
 absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(const fs::path& file) {
   std::error_code error;
-  const fs::path path = fs::absolute(file, error);
+  fs::path path = fs::absolute(file, error);
+  if (!error) path = fs::weakly_canonical(path, error);  // SQLite keeps its log beside a link's target
   if (error) return StoreUnavailable(error.message());
+  // A store gets its header before its log, so this order is safe beside a process that is creating it.
+  const bool has_log = SizeOf(LogOf(path)) > 0;
+  if (has_log && SizeOf(path) == 0) return StrayLog(path);
   SONDE_RETURN_IF_ERROR(MakePrivateFile(path));
   const std::uintmax_t size = fs::file_size(path, error);
   if (error) return StoreForeign(error.message());
 
   SONDE_ASSIGN_OR_RETURN(std::unique_ptr<SqliteConnection> writer, SqliteConnection::Open(path));
-  writer->CheckpointOnClose(!fs::exists(path.string() + "-wal", error));  // a refused file stays as it is
+  if (has_log && !writer->ExpectsWriteAheadLog()) return StrayLog(path);
+  if (writer->read_only()) return StoreUnavailable("it is read-only for this user");
+  writer->CheckpointOnClose(!fs::exists(LogOf(path), error));  // a refused file stays as it is
   SONDE_ASSIGN_OR_RETURN(const std::int64_t format, Inspect(*writer, size));
   writer->CheckpointOnClose(true);
   SONDE_RETURN_IF_ERROR(writer->UseWriteAheadLog());
   // A killed process may have left a commit that was written but not synced. A retry would now be told that it is
   // stored, so sync it. On a full disk this fails, and the store can still be read.
   writer->Do("PRAGMA wal_checkpoint(PASSIVE)").IgnoreError();
+  SONDE_RETURN_IF_ERROR(writer->Tables().status());  // which opens the log of a new store
 
   auto database = std::make_unique<Sqlite>(path, std::move(writer));
   if (format < kStoreFormat) SONDE_RETURN_IF_ERROR(Migrate(*database));

@@ -1,6 +1,7 @@
 #include "store/sqlite_connection.h"
 
 #include <chrono>
+#include <system_error>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
@@ -43,7 +44,8 @@ absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(const s
   std::unique_ptr<SqliteConnection> connection(new SqliteConnection);
   if (sqlite3_open_v2(file.c_str(), &connection->handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) !=
       SQLITE_OK) {
-    return connection->LastError();
+    return StoreUnavailable("cannot open it: " +
+                            std::system_category().message(sqlite3_system_errno(connection->handle_)));
   }
   sqlite3_busy_handler(connection->handle_, WaitForOtherProcess, nullptr);
   return connection;
@@ -73,6 +75,15 @@ absl::StatusOr<SqlRows> SqliteConnection::Run(const std::string& sql, SqlArgumen
   while ((step = sqlite3_step(statement)) == SQLITE_ROW) rows.push_back(CurrentRow(statement));
   if (step != SQLITE_DONE) return LastError();
   return rows;
+}
+
+// Through SQLite's descriptor, since closing another would drop this process's locks.
+bool SqliteConnection::ExpectsWriteAheadLog() const {
+  constexpr int kWriteVersionOffset = 18;
+  sqlite3_file* file = nullptr;
+  char version = 0;
+  return sqlite3_file_control(handle_, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file)) == SQLITE_OK &&
+         file->pMethods->xRead(file, &version, 1, kWriteVersionOffset) == SQLITE_OK && version == 2;
 }
 
 absl::Status SqliteConnection::UseWriteAheadLog() {

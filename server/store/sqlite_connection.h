@@ -19,6 +19,9 @@ class SqliteConnection : public SqlConnection {
   absl::Status Lock(std::int64_t /*key*/) override { return absl::OkStatus(); }
   absl::StatusOr<SqlRows> Tables() override { return Run("SELECT name FROM sqlite_master", {}); }
 
+  bool read_only() const { return sqlite3_db_readonly(handle_, "main") != 0; }
+  // Whether the file's own header says that it has a write-ahead log. SQLite applies any that it finds, regardless.
+  bool ExpectsWriteAheadLog() const;
   // Makes commits durable, and readers independent of the writer. This is the first thing that changes the file.
   absl::Status UseWriteAheadLog();
   // Whether closing the last connection folds the write-ahead log into the file.

@@ -3,9 +3,11 @@
 #include <endian.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace sonde {
@@ -51,6 +53,13 @@ absl::Status ExpectHead(SqlConnection& connection, const Head& head) {
   return !last.empty() && HeadOf(last[0]) == head ? absl::OkStatus() : StoreConflict();
 }
 
+// A mistyped URL or libpq's key=value form would otherwise become a new SQLite file, named after the password.
+bool IsFileName(const std::string& location) {
+  const auto has = [&](const char* part) { return absl::StrContains(location, part); };
+  return !location.empty() && location[0] != '~' &&
+         std::ranges::none_of(std::array{":/", "postgres:", "postgresql:", "host=", "dbname=", "password="}, has);
+}
+
 }  // namespace
 
 std::int64_t Checksum(std::string_view bytes) {
@@ -70,9 +79,9 @@ Entry::Entry(std::int64_t version, std::string request_id, std::string progress,
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& location) {
   const bool postgres = location.starts_with("postgresql://") || location.starts_with("postgres://");
-  if (!postgres && (location.empty() || location.find("://") != std::string::npos)) {
+  if (!postgres && !IsFileName(location)) {
     return Error(absl::StatusCode::kInvalidArgument, "INVALID_STORE_URL",
-                 "the store must be a file or a postgresql:// URL");
+                 "the store must be a file, without ~ for the home folder, or a URL that starts with postgresql://");
   }
   absl::StatusOr<std::unique_ptr<Database>> database = postgres                 ? OpenPostgres(location)
                                                        : location == ":memory:" ? OpenMemory()
@@ -182,6 +191,30 @@ absl::StatusOr<bool> Store::WasDeleted(const std::string& id, const std::string&
       const SqlRows rows,
       database_->Read("SELECT id FROM deletions WHERE id = $1 AND request_id = $2", {id, request_id}));
   return !rows.empty();
+}
+
+absl::StatusOr<std::filesystem::path> Store::Backup() {
+  SONDE_ASSIGN_OR_RETURN(std::filesystem::path copy, database_->Backup());
+  const absl::Status sound = CheckRecords();
+  if (sound.ok()) return copy;
+  std::error_code ignored;
+  std::filesystem::remove(copy, ignored);
+  return sound;
+}
+
+absl::Status Store::CheckRecords() {
+  SONDE_ASSIGN_OR_RETURN(const SqlRows heads, database_->Read(SelectHeads(", s.id", "TRUE"), {}));
+  for (const auto& row : heads) {
+    const Head head = HeadOf(row);
+    for (std::int64_t next = 1; next <= head.version;) {
+      const absl::StatusOr<std::vector<Entry>> entries = Read(head.log, next, head.version);
+      if (absl::IsAborted(entries.status())) break;  // deleted meanwhile
+      if (absl::IsDataLoss(entries.status())) return StoreCorrupt("the session " + Quote(row[3].bytes) + " is damaged");
+      SONDE_RETURN_IF_ERROR(entries.status());
+      next += std::ssize(*entries);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace sonde

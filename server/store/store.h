@@ -75,12 +75,15 @@ class Store {
   absl::Status Delete(const std::string& id, const Head& head, bool force, const std::string& request_id);
   absl::StatusOr<bool> WasDeleted(const std::string& id, const std::string& request_id);
 
-  // Copies a SQLite store into the folder `backups` beside it, without stopping writes.
-  absl::StatusOr<std::filesystem::path> Backup() { return database_->Backup(); }
-  absl::Status Ping() { return database_->Read("SELECT version FROM sonde_format", {}).status(); }
+  // Copies a SQLite store into the folder `backups` beside it, without stopping writes. DATA_LOSS, with no
+  // copy, if a record is damaged, so that a bad copy never displaces a good one.
+  absl::StatusOr<std::filesystem::path> Backup();
+  absl::Status Ping() { return database_->Ping(); }
 
  private:
   explicit Store(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+  absl::Status CheckRecords();
+
   std::unique_ptr<Database> database_;
 };
 

@@ -8,13 +8,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <csignal>
 #include <cstring>
 #include <future>
 #include <list>
+#include <map>
 #include <mutex>
-#include <set>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -26,7 +27,8 @@ namespace {
 
 using TlsContext = std::shared_ptr<SSL_CTX>;
 
-constexpr std::size_t kMaxConnections = 1024;  // further ones wait in the kernel's queue
+constexpr std::size_t kMaxConnections = 1024;  // further ones wait until one ends or is idle
+constexpr std::chrono::seconds kIdle(1);
 constexpr timeval kSilence = {.tv_sec = 30};
 
 template <typename T>
@@ -96,7 +98,11 @@ void Linger(int socket) {
 
 std::size_t Connection::Read(void* data, std::size_t size) {
   std::size_t moved = 0;
-  return std::chrono::steady_clock::now() < deadline_ && BIO_read_ex(stream_, data, size, &moved) == 1 ? moved : 0;
+  const Time now = std::chrono::steady_clock::now();
+  silent_since_ = now;
+  const bool read = now < deadline_ && BIO_read_ex(stream_, data, size, &moved) == 1;
+  silent_since_ = Time::max();
+  return read ? moved : 0;
 }
 
 std::size_t Connection::Write(const void* data, std::size_t size) {
@@ -125,7 +131,8 @@ std::string Connection::CertificateName() const {
 
 struct Listener::State {
   void Accept();
-  void Serve(int socket);
+  void DropQuietest();
+  void Serve(int socket, std::atomic<Connection::Time>& silent_since);
   void Forget(int socket);
 
   int listener = -1;
@@ -133,7 +140,7 @@ struct Listener::State {
   std::function<void(Connection&)> serve;
   std::mutex mutex;
   std::condition_variable changed;
-  std::set<int> sockets;
+  std::map<int, std::atomic<Connection::Time>> sockets;  // and since when each has been silent
   bool stopping = false;
   std::thread acceptor;
 };
@@ -150,7 +157,10 @@ void Listener::State::Accept() {
     threads.remove_if(
         [](auto& thread) { return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
     std::unique_lock lock(mutex);
-    changed.wait(lock, [&] { return stopping || sockets.size() < kMaxConnections; });
+    while (!stopping && sockets.size() >= kMaxConnections) {
+      DropQuietest();
+      changed.wait_for(lock, std::chrono::milliseconds(100));
+    }
     if (stopping) {
       close(socket);
       return;
@@ -159,10 +169,10 @@ void Listener::State::Accept() {
       changed.wait_for(lock, std::chrono::milliseconds(100));  // out of descriptors, most likely
       continue;
     }
-    sockets.insert(socket);
+    auto& silent_since = sockets.try_emplace(socket, Connection::Time::max()).first->second;
     lock.unlock();
     try {
-      threads.push_back(std::async(std::launch::async, &State::Serve, this, socket));
+      threads.push_back(std::async(std::launch::async, &State::Serve, this, socket, std::ref(silent_since)));
     } catch (const std::system_error& error) {
       Log(LogLevel::kWarning, "connection_dropped", {{"error", error.what()}});
       Forget(socket);
@@ -170,14 +180,20 @@ void Listener::State::Accept() {
   }
 }
 
-void Listener::State::Serve(int socket) {
+// So that idle connections keep out neither calls nor probes.
+void Listener::State::DropQuietest() {
+  const auto quietest = std::ranges::min_element(sockets, {}, [](const auto& entry) { return entry.second.load(); });
+  if (quietest->second.load() < std::chrono::steady_clock::now() - kIdle) shutdown(quietest->first, SHUT_RDWR);
+}
+
+void Listener::State::Serve(int socket, std::atomic<Connection::Time>& silent_since) {
   SetOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   SetOption(socket, SOL_SOCKET, SO_RCVTIMEO, kSilence);
   SetOption(socket, SOL_SOCKET, SO_SNDTIMEO, kSilence);
   BIO* stream = BIO_new_socket(socket, BIO_NOCLOSE);
   if (tls) stream = BIO_push(BIO_new_ssl(tls.get(), /*client=*/0), stream);
   try {
-    Connection connection(socket, stream, AddressOf(socket, getpeername).ToString());
+    Connection connection(socket, stream, AddressOf(socket, getpeername).ToString(), silent_since);
     serve(connection);
   } catch (const std::exception& error) {
     Log(LogLevel::kWarning, "connection_dropped", {{"error", error.what()}});
@@ -211,9 +227,9 @@ Listener::~Listener() {
   state_->stopping = true;
   state_->changed.notify_all();
   shutdown(state_->listener, SHUT_RDWR);
-  for (const int socket : state_->sockets) shutdown(socket, SHUT_RD);
+  for (const auto& entry : state_->sockets) shutdown(entry.first, SHUT_RD);
   state_->changed.wait_for(lock, std::chrono::seconds(1), [this] { return state_->sockets.empty(); });
-  for (const int socket : state_->sockets) shutdown(socket, SHUT_RDWR);
+  for (const auto& entry : state_->sockets) shutdown(entry.first, SHUT_RDWR);
   lock.unlock();
   state_->acceptor.join();
   close(state_->listener);

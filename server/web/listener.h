@@ -1,6 +1,7 @@
 // TCP, with or without TLS, and a thread for each connection.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -18,8 +19,12 @@ namespace sonde {
 // A blocking connection whose every read and write has a time limit.
 class Connection {
  public:
-  // `stream` is an OpenSSL BIO over `socket`. Neither is owned.
-  Connection(int socket, bio_st* stream, std::string peer) : socket_(socket), stream_(stream), peer_(std::move(peer)) {}
+  using Time = std::chrono::steady_clock::time_point;
+
+  // `stream` is an OpenSSL BIO over `socket`. Neither is owned. `silent_since` is kept at the start of the read under
+  // way, or else at Time::max().
+  Connection(int socket, bio_st* stream, std::string peer, std::atomic<Time>& silent_since)
+      : socket_(socket), stream_(stream), peer_(std::move(peer)), silent_since_(silent_since) {}
 
   // Each returns the bytes moved, or 0 at the end of the stream, on an error, or after too long.
   std::size_t Read(void* data, std::size_t size);
@@ -37,7 +42,8 @@ class Connection {
   int socket_;
   bio_st* stream_;
   std::string peer_;
-  std::chrono::steady_clock::time_point deadline_;
+  std::atomic<Time>& silent_since_;
+  Time deadline_;
 };
 
 class Listener {

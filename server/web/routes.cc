@@ -52,7 +52,7 @@ absl::Status CheckSameSite(const Service& service, const std::vector<std::string
                            const HttpRequest& request) {
   const std::string host = HostOf(request.host);
   const auto is_host = [&](const std::string& name) { return absl::EqualsIgnoreCase(name, host); };
-  if (!service.access().needs_token() && host != "localhost" && !IsIpAddress(host) &&
+  if (!service.access()->needs_token() && host != "localhost" && !IsIpAddress(host) &&
       std::none_of(hostnames.begin(), hostnames.end(), is_host)) {
     return Error(StatusCode::kPermissionDenied, "FOREIGN_HOST",
                  "Host: " + Quote(request.host) + " must be localhost, an IP address, or one of --hostnames");
@@ -133,7 +133,7 @@ absl::StatusOr<HttpResponse> Dispatch(Service& service, const std::vector<std::s
       return service.ready() ? HttpResponse{200, kText, "ready\n"} : HttpResponse{503, kText, "not ready\n"};
     }
     if (request.path == "/metrics") {
-      SONDE_RETURN_IF_ERROR(service.access().Check(request.caller, Role::kRead).status());
+      SONDE_RETURN_IF_ERROR(service.access()->Check(request.caller, Role::kRead).status());
       return HttpResponse{200, "text/plain; version=0.0.4; charset=utf-8", service.MetricsText()};
     }
     for (const auto& [path, content_type, body] : DashboardFiles()) {

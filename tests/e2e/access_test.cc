@@ -1,4 +1,6 @@
+#include <csignal>
 #include <fstream>
+#include <future>
 
 #include "harness/http.h"
 #include "harness/loads.h"
@@ -123,6 +125,31 @@ TEST_F(Access, OffLoopbackItMakesACertificateAndATokenAndKeepsThem) {
   ExpectNoStart({"--listen=0.0.0.0:0", "--store=" + server.store(), "--hostnames=lab.example"}, "does not cover");
 }
 
+TEST_F(Access, ServersThatFirstStartTogetherShareOneCertificate) {
+  const std::vector<std::string> flags = {"--listen=0.0.0.0:0", "--store=" + folder_ / "sonde.db",
+                                          "--hostnames=a.example, B.example c.example"};
+  std::vector<std::future<void>> starts(4);
+  for (auto& start : starts) start = std::async(std::launch::async, [&] { ServerProcess{flags}; });
+  for (auto& start : starts) EXPECT_NO_THROW(start.get());
+  EXPECT_THAT(RunProgram({"openssl", "x509", "-text", "-in", folder_ / "secrets/server.crt"}).out,
+              HasSubstr("DNS:a.example, DNS:b.example, DNS:c.example"));
+}
+
+TEST_F(Access, SighupReadsTheTokensAgain) {
+  const ServerProcess server({Tokens({"old.read"})});
+  const auto reload = [&](const char* event) {
+    kill(server.pid(), SIGHUP);
+    return Eventually([&] { return server.log().find(event) != std::string::npos; });
+  };
+  std::filesystem::rename(folder_ / "tokens/old.read", folder_ / "tokens/old.read~");
+  ASSERT_TRUE(reload("tokens_kept"));
+  EXPECT_EQ(List(server, {.token = SecretOf("old.read")}), absl::OkStatus());
+  Tokens({"new.read"});
+  ASSERT_TRUE(reload("tokens_reloaded"));
+  EXPECT_EQ(List(server, {.token = SecretOf("new.read")}), absl::OkStatus());
+  EXPECT_EQ(ErrorReason(List(server, {.token = SecretOf("old.read")})), "TOKEN_UNKNOWN");
+}
+
 TEST_F(Access, EachInsecureFlagGivesUpOnlyWhatItNames) {
   const std::string secrets = "--secrets=" + folder_.path().string();
   const ServerProcess plain({"--http_listen=0.0.0.0:0", secrets, "--insecure_no_tls"});
@@ -181,6 +208,12 @@ TEST_F(Access, AFaultySetUpStopsTheServerAndSaysWhy) {
   ExpectNoStart({"--tls_cert=" + folder_ / "one.crt", "--tls_key=" + folder_ / "two.key"}, "is not the key of");
   ExpectNoStart({"--tls_cert=" + folder_ / "one.key", "--tls_key=" + folder_ / "one.key"}, "must hold a certificate");
   ExpectNoStart({"--client_ca=" + folder_ / "one.crt"}, "needs TLS");
+  RunProgram({"openssl", "x509", "-in", "one.crt", "-key", "one.key", "-days", "-1", "-out", "old.crt"},
+             folder_.path());
+  ExpectNoStart({"--tls_cert=" + folder_ / "old.crt", "--tls_key=" + folder_ / "one.key"}, "has expired");
+  ExpectNoStart({"--hostnames=lab.example:50051"}, "without a port");
+  EXPECT_THAT(RunProgram({Program("sonde-server"), "--stor=postgresql://u:secret@/d"}).err,
+              testing::AllOf(HasSubstr("--stor"), Not(HasSubstr("secret"))));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <future>
@@ -9,6 +10,7 @@
 #include "grpc/health/v1/health.pb.h"
 #include "harness/http.h"
 #include "harness/loads.h"
+#include "support/postgres.h"
 #include "support/testing.h"
 
 namespace sonde::test {
@@ -117,6 +119,34 @@ TEST(Operations, WorkThatOutlastsTheDrainIsToldToComeBack) {
   EXPECT_TRUE(HasCalls(server, 1));
   EXPECT_EQ(server.Terminate(), 0);
   EXPECT_EQ(call.get().code(), absl::StatusCode::kUnavailable);
+}
+
+TEST(Operations, AStoreThatHangsMakesItNotReadyAndCannotKeepItFromStopping) {
+  PostgresServer postgres;
+  ServerProcess server({"--store=" + postgres.NewDatabase(), "--drain_seconds=0"});
+  Ok(server.client().ListSessions({}));
+  const std::vector<pid_t> backends = postgres.Backends();
+  for (const pid_t backend : backends) kill(backend, SIGSTOP);
+  EXPECT_TRUE(Eventually([&] { return Curl(server.http_address() + "/readyz").status == 503; }));
+  EXPECT_EQ(server.Terminate(), 1);
+  for (const pid_t backend : backends) kill(backend, SIGCONT);
+}
+
+TEST(Operations, IdleConnectionsMakeWayForAProbe) {
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  const ServerProcess server;
+  std::list<RawHttp> idle;
+  for (int i = 0; i < 1030; ++i) idle.emplace_back(server);
+  EXPECT_EQ(Curl(server.http_address() + "/healthz", {"--max-time", "20"}).status, 200);
+}
+
+TEST(Operations, ABackupNeedsAStore) {
+  const TempDir folder;
+  EXPECT_THAT(RunProgram({Program("sonde"), "--store=typo.db", "backup"}, folder.path()).err, HasSubstr("no store"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
 TEST(Operations, ADeadlineOrAHangUpStopsTheWork) {

@@ -231,6 +231,32 @@ TEST_F(SqliteFile, AFlippedBitInARecordIsNoticed) {
   bytes[bytes.rfind(std::string(1000, 'x'))] ^= 1;
   std::ofstream(file) << bytes;
   EXPECT_THAT(Ok(Store::Open(file))->Read(1, 1, 21).status(), IsError(StatusCode::kDataLoss, "damaged"));
+  EXPECT_THAT(Ok(Store::Open(file))->Backup().status(), IsError(StatusCode::kDataLoss, "\"a\" is damaged"));
+  EXPECT_TRUE(fs::is_empty(folder / "backups"));
+}
+
+TEST_F(SqliteFile, NoWriteIsAcknowledgedOnceAFileHasGone) {
+  for (const char* suffix : {"", "-wal"}) {
+    const test::TempDir own;
+    const auto store = Ok(Store::Open(own / "sonde.db"));
+    Head head = Begin(*store, "a", 1);
+    fs::rename(own / "sonde.db" + suffix, own / "aside");
+    EXPECT_THAT(Add(*store, head, "second"), IsError(StatusCode::kUnavailable, "moved"));
+    EXPECT_FALSE(store->Ping().ok());
+  }
+}
+
+TEST_F(SqliteFile, AnotherStoresLogIsNeitherAppliedNorDestroyed) {
+  const auto store = Ok(Store::Open(file));
+  Head head = Begin(*store, "a", 1);
+  const std::string restored = Ok(store->Backup());
+  ASSERT_TRUE(Add(*store, head, "second").ok());
+  std::ofstream(folder / "empty.db").close();
+  for (const std::string& other : {restored, folder / "empty.db", folder / "gone.db"}) {
+    fs::copy(file + "-wal", other + "-wal");
+    EXPECT_EQ(ReasonOf(Store::Open(other).status()), "STRAY_LOG") << other;
+    EXPECT_TRUE(BytesOf(other + "-wal") == BytesOf(file + "-wal"));
+  }
 }
 
 TEST_F(SqliteFile, ItsFoldersAreMadeAndArePrivate) {
@@ -274,9 +300,23 @@ TEST(PostgresDatabase, OthersAndNewerOnesAreRefused) {
 }
 
 TEST(PostgresDatabase, ABadUrlIsNotRepeated) {
-  const absl::Status status = Store::Open("postgresql://user:secret%zz@/sonde").status();
-  EXPECT_EQ(ReasonOf(status), "INVALID_STORE_URL");
-  EXPECT_THAT(status.ToString(), testing::Not(testing::HasSubstr("secret")));
+  for (const char* url : {"postgresql://user:secret%zz@/sonde", "postgresql://user:secret/a@127.0.0.1/sonde",
+                          "postgresql://user:a@secret@127.0.0.1/sonde", "postgresql:/user:secret@127.0.0.1/sonde",
+                          "host=127.0.0.1 password=secret", "~/secret.db"}) {
+    const absl::Status status = Store::Open(url).status();
+    EXPECT_EQ(ReasonOf(status), "INVALID_STORE_URL") << url;
+    EXPECT_THAT(status.ToString(), testing::Not(testing::HasSubstr("secret")));
+  }
+}
+
+TEST(PostgresDatabase, OneThatCannotBeWrittenIsNotReady) {
+  const std::string url = SharedPostgres().NewDatabase();
+  Ok(Store::Open(url));
+  SharedPostgres().Sql(url, "CREATE ROLE clerk LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO clerk");
+  const auto store = Ok(Store::Open(url + "&user=clerk"));
+  SharedPostgres().Sql(url, "REVOKE INSERT ON records FROM clerk");
+  EXPECT_THAT(store->Ping(), IsError(StatusCode::kUnavailable, "may not write"));
+  EXPECT_FALSE(Store::Open(url + "&options=-cdefault_transaction_read_only%3Don").ok());
 }
 
 TEST(PostgresDatabase, TheFirstCallAfterARestartSucceeds) {

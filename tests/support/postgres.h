@@ -11,6 +11,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <iterator>
 #include <thread>
 
 #include "base/argv.h"
@@ -58,6 +59,13 @@ class PostgresServer {
   }
 
   void Sql(const std::string& url, const std::string& sql) const { Run({"psql", "-X", "--dbname", url, "-c", sql}); }
+
+  // The processes that serve sonde's connections.
+  std::vector<pid_t> Backends() const {
+    Sql(Url("postgres"), "\\copy (SELECT pid FROM pg_stat_activity WHERE application_name = 'sonde') TO pids");
+    std::ifstream pids(folder_ / "pids");
+    return {std::istream_iterator<pid_t>(pids), {}};
+  }
 
   // Runs one of PostgreSQL's programs in the server's folder, and throws if it fails.
   void Run(const std::vector<std::string>& command) const {
