@@ -12,7 +12,9 @@
 namespace sonde::sheets {
 namespace {
 
-constexpr int kFewestSavedDigits = 6;  // as in 1.23457E-05
+constexpr int kFewestSavedDigits = 6;        // as in 1.23457E-05
+constexpr double kMostRounding = 0.005;      // of a range
+constexpr double kMostRoundingOfLog = 0.05;  // of the number
 
 std::optional<double> Round(double value, int digits) {
   return ParseNumber(fmt::format("{:.{}g}", value, digits), '.');
@@ -169,6 +171,28 @@ bool DropCorrected(const v1::Result& before, const v1::Result& after, v1::Result
     dropped = true;
   }
   return dropped;
+}
+
+bool DropSuggested(const v1::Trial& trial, v1::Result& row) {
+  return DropCorrectedCells(trial.suggested_point().fields(), trial.point().fields(), SameSetting,
+                            *row.mutable_point()->mutable_fields());
+}
+
+bool IsRoundedCopy(const v1::SessionSpec& spec, const v1::Result& row, const v1::Result& stored) {
+  return std::ranges::all_of(spec.parameters(), [&](const v1::Parameter& parameter) {
+    const google::protobuf::Value& cell = row.point().fields().at(parameter.name());
+    const google::protobuf::Value& whole = stored.point().fields().at(parameter.name());
+    if (SameSetting(cell, whole)) return true;
+    const v1::Parameter::Continuous& range = parameter.continuous();
+    const double number = whole.number_value();
+    const double reach = range.log() ? kMostRoundingOfLog * number : kMostRounding * (range.max() - range.min());
+    if (std::abs(cell.number_value() - number) > reach || !parameter.has_continuous()) return false;
+    // Only a number that sonde chose is too long to copy.
+    for (int digits = 1; digits < kFewestSavedDigits && Round(number, 8) != number; ++digits) {
+      if (Round(number, digits) == cell.number_value()) return true;
+    }
+    return false;
+  });
 }
 
 std::optional<int> Lookup::Take(const v1::Result& row, absl::FunctionRef<bool(int)> accept) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "sonde/v1/session.pb.h"
 #include "sonde/v1/trial.pb.h"
 
 namespace sonde::sheets {
@@ -32,6 +33,13 @@ Difference Compare(const v1::Result& row, const v1::Result& stored, v1::Trial::S
 
 // Takes out of `row` each cell that says what `before` did and `after` no longer does. True if there was one.
 bool DropCorrected(const v1::Result& before, const v1::Result& after, v1::Result& row);
+
+// Takes out of `row` each setting that is still the suggested one, where another was really used. True if there was
+// one.
+bool DropSuggested(const v1::Trial& trial, v1::Result& row);
+
+// Whether the row's settings are the stored ones as a person would copy them: rounded, by little beside their ranges.
+bool IsRoundedCopy(const v1::SessionSpec& spec, const v1::Result& row, const v1::Result& stored);
 
 // Finds results that agree but for rounding, without comparing every pair. Each is filed under a weighted sum of the
 // logarithms of its numbers, which rounding barely moves.

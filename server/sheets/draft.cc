@@ -126,7 +126,7 @@ class Drafter {
     for (const int column : responses_) spec_.add_responses()->set_name(reader_.heading(column));
     for (const Profile& profile : parameters_) AddParameter(profile);
     if (!reader_.status().ok()) {
-      reader_.Note("A unit belongs in the heading. --labels takes a column as labels, and --ignore leaves it out.");
+      reader_.Note("If a column is not a number to be set, --labels takes it as labels, and --ignore leaves it out.");
       return reader_.status();
     }
     if (options_.mixtures) AddMixtures();
@@ -202,7 +202,9 @@ class Drafter {
 
   void ChooseParameters(const std::vector<Profile>& others) {
     const auto is_id = [&](const Profile& profile) {
-      return profile.filled >= 5 && profile.distinct == profile.filled && (!profile.numeric() || profile.counts_up);
+      // Further right, 1, 2, 3 is as likely to be hours.
+      const bool numbers_rows = profile.counts_up && profile.column == others.front().column;
+      return profile.filled >= 5 && profile.distinct == profile.filled && (!profile.numeric() || numbers_rows);
     };
     const auto fault = [&](const Profile& profile) -> std::string {
       if (IsBookkeeping(reader_.heading(profile.column))) return "its heading is not a setting's";

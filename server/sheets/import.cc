@@ -19,6 +19,9 @@ namespace {
 // It opens the reason of each amendment that an import makes.
 constexpr std::string_view kFromFile = "imported from row ";
 
+// A file with more rows than this allows is old data, not a plate's results copied by hand.
+constexpr std::ptrdiff_t kMostRoundedPairs = 10'000'000;
+
 bool HasResult(const v1::Result& result) { return !result.values().empty() || result.has_failure(); }
 
 class Planner {
@@ -51,6 +54,7 @@ class Planner {
     MatchIds();
     if (!options_.all_new) MatchKnown();
     MatchPending();
+    MatchRounded();
     CheckRepeats();
     if (!options_.all_new) MatchEdited();
     for (const ResultRow& row : rows_) AddNew(row);
@@ -67,8 +71,12 @@ class Planner {
     std::ranges::sort(plan_.reports, {}, &ImportPlan::Step::row);
     Tell(plan_.known, "Skipped {}: already in the session.");
     Tell(corrected_, "Kept the corrections made in the session to {}.");
+    Tell(suggested_, "Kept the settings really used in {}, where the file still has the suggested ones.");
+    Tell(cleared_,
+         "Kept the session's values for the empty cells of {}. To remove one, write `lost` and give --changed=amend.");
     Tell(empty_, "Skipped {}: no value.");
     Tell(excluded_, "Skipped {}: marked as excluded.");
+    Tell(still_excluded_, "Left {} excluded. --changed=amend includes what the file does not exclude.");
     Tell(moved_, "Took the settings of {} as those really used, in place of the suggested ones.");
     return std::move(plan_);
   }
@@ -96,6 +104,11 @@ class Planner {
   void MatchIds() {
     absl::flat_hash_map<std::string, int> by_id;
     for (int i = 0; i < trials_.size(); ++i) by_id[trials_[i].trial_id()] = i;
+    std::erase_if(rows_, [&](const ResultRow& row) {
+      const auto found = by_id.find(row.result.trial_id());
+      if (!row.filled() && found != by_id.end()) NoteCleared(row, stored_[found->second]);
+      return !row.filled();
+    });
     std::vector<int> foreign;
     for (ResultRow& row : rows_) {
       if (row.session_id.empty() || row.session_id == session_.session_id() || row.result.trial_id().empty()) continue;
@@ -164,6 +177,36 @@ class Planner {
           return CountOtherSettings(row, stored_[i]) == 0 &&
                  Compare(row, stored_[i], v1::Trial::PENDING).changes.empty();
         });
+  }
+
+  // A notebook has 4.839 for 4.839401453500614, and no id.
+  void MatchRounded() {
+    const auto is_copy = [&](const v1::Result& row, int i) { return IsRoundedCopy(session_.spec(), row, stored_[i]); };
+    std::vector<int> pending;
+    Lookup answered(Lookup::kValues);
+    for (int i = 0; i < trials_.size(); ++i) {
+      if (taken_[i] || !trials_[i].has_explanation()) continue;
+      if (HasResult(stored_[i]) && !options_.all_new) answered.Add(stored_[i], i);
+      if (!HasResult(stored_[i]) && trials_[i].state() == v1::Trial::PENDING) pending.push_back(i);
+    }
+    if (!mistakes_.empty()) return;
+    if (std::ssize(rows_) * std::ssize(pending) > kMostRoundedPairs) pending.clear();
+    std::erase_if(rows_, [&](const ResultRow& row) {
+      if (const auto known = answered.Take(
+              row.result, [&](int i) { return SameOutcome(row.result, stored_[i]) && is_copy(row.result, i); })) {
+        taken_[*known] = true;
+        plan_.known.push_back(row.number);
+        return true;
+      }
+      const auto waiting = std::ranges::find_if(pending, [&](int i) { return !taken_[i] && is_copy(row.result, i); });
+      if (waiting != pending.end()) Merge(row, *waiting);
+      return waiting != pending.end();
+    });
+  }
+
+  void NoteCleared(const ResultRow& row, const v1::Result& stored) {
+    const auto has_value = [&](const std::string& name) { return stored.values().contains(name); };
+    if (std::ranges::any_of(row.blank, has_value)) cleared_.push_back(row.number);
   }
 
   // A pending control or replicate may well read what it did before, as a blank does. Only a file that has the name or
@@ -261,18 +304,23 @@ class Planner {
       row.result.mutable_failure()->set_reason("no reading");
     }
     if (!IsCoherent(row)) return;
+    NoteCleared(row, stored);
+    if (DropSuggested(trials_[trial], row.result)) suggested_.push_back(row.number);
     Difference difference = Compare(row.result, stored, trials_[trial].state());
     if (!difference.changes.empty()) difference = Compare(Uncorrected(row, trial), stored, trials_[trial].state());
     if (!difference.changes.empty() && options_.changed != ImportOptions::Changed::kAmend) {
       return MergeAsRepeat(std::move(row), stored, difference);
     }
-    const bool excludes = row.excluded && !trials_[trial].excluded();
-    if (!difference.changes.empty() || difference.needs_amendment || excludes) {
+    // An older export says "no" too, so only a correction brings a trial back.
+    const bool may_include = options_.changed == ImportOptions::Changed::kAmend;
+    const bool toggles = row.excluded == !trials_[trial].excluded() && (row.excluded == true || may_include);
+    if (row.excluded == false && trials_[trial].excluded() && !may_include) still_excluded_.push_back(row.number);
+    if (!difference.changes.empty() || difference.needs_amendment || toggles) {
       v1::AmendTrialRequest& amendment = plan_.amendments.emplace_back();
       amendment.set_session_id(session_.session_id());
       *amendment.mutable_result() = std::move(difference.news);
       amendment.set_reason(fmt::format("{}{} of {}", kFromFile, row.number, Quote(name_)));
-      if (excludes) amendment.set_excluded(true);
+      if (toggles) amendment.set_excluded(!trials_[trial].excluded());
     } else if (difference.has_outcome()) {
       if (difference.news.has_point()) moved_.push_back(row.number);
       plan_.reports.push_back({row.number, std::move(difference.news)});
@@ -298,8 +346,8 @@ class Planner {
   }
 
   void AddNew(const ResultRow& row) {
-    if (row.excluded || !HasResult(row.result)) {
-      (row.excluded ? excluded_ : empty_).push_back(row.number);
+    if (row.excluded == true || !HasResult(row.result)) {
+      (row.excluded == true ? excluded_ : empty_).push_back(row.number);
       return;
     }
     if (!IsCoherent(row)) return;
@@ -339,7 +387,7 @@ class Planner {
   absl::Status history_status_;
   Violations mistakes_;
   Violations changes_;
-  std::vector<int> corrected_, empty_, excluded_, moved_;
+  std::vector<int> corrected_, suggested_, cleared_, empty_, excluded_, still_excluded_, moved_;
 };
 
 }  // namespace

@@ -45,14 +45,14 @@ class ResultsReader {
       ResultRow read{.number = sheet_.number(row), .session_id = std::string(reader_.Text(row, session_))};
       read.result.set_trial_id(std::string(reader_.Text(row, trial_)));
       ReadState(row, read);
-      if (!read.result.has_failure() && AllEmpty(reader_, row, values_)) {
+      ReadValues(row, read);
+      if (read.filled() || !AllEmpty(reader_, row, values_)) {
+        ReadPoint(row, read.result);
+        ReadRemarks(row, read.result);
+      } else {
         unfilled.push_back(row);
-        continue;
       }
-      ReadValues(row, read.result);
-      ReadPoint(row, read.result);
-      ReadRemarks(row, read.result);
-      rows.push_back(std::move(read));
+      if (read.filled() || !read.result.trial_id().empty()) rows.push_back(std::move(read));
     }
     reader_.NoteSkipped(unfilled, "no result yet");
     SONDE_RETURN_IF_ERROR(reader_.status());
@@ -112,19 +112,21 @@ class ResultsReader {
     if (const std::string text(reader_.Text(row, excluded_)); !text.empty()) {
       const std::string word = FoldLabel(text);
       read.excluded = word == "yes" || word == "true";
-      if (!read.excluded && word != "no" && word != "false") {
+      if (read.excluded == false && word != "no" && word != "false") {
         reader_.Refuse(row, excluded_, Quote(text) + " is neither yes nor no");
       }
     }
   }
 
   // Beside a number, "failed" speaks only of its own response.
-  void ReadValues(int row, v1::Result& result) {
+  void ReadValues(int row, ResultRow& read) {
+    v1::Result& result = read.result;
     const bool measured = std::ranges::any_of(values_, [&](int column) { return IsNumber(reader_.Text(row, column)); });
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const std::string_view text = reader_.Text(row, values_[i]);
-      if (text.empty()) continue;
-      if (IsNumber(text)) {
+      if (text.empty()) {
+        if (values_[i] != kNoColumn) read.blank.push_back(names_[i]);
+      } else if (IsNumber(text)) {
         (*result.mutable_values())[names_[i]] = reader_.Number(row, values_[i]).value_or(0);
         const std::string_view error = reader_.Text(row, stddevs_[i]);
         if (error.empty() || (!IsNumber(error) && ParseWord(error) == Word::kMissing)) continue;

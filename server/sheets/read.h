@@ -2,6 +2,7 @@
 // cell's row and column. docs/spreadsheets.md has the rules.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,10 +25,13 @@ struct ResultRow {
   // `missing`. Without `trial_id`, the point is complete.
   v1::Result result;
   std::string session_id;  // where `trial_id` belongs, if the file says
-  bool excluded = false;
+  std::optional<bool> excluded;
+  std::vector<std::string> blank;  // the values whose column is there, and whose cell is empty
+
+  bool filled() const { return !result.values().empty() || !result.missing().empty() || result.has_failure(); }
 };
 
-// The rows that hold a value, a missing mark or a failure.
+// The rows that hold a value, a missing mark, a failure or a trial id.
 absl::StatusOr<std::vector<ResultRow>> ReadResults(const Sheet& sheet, const v1::SessionSpec& spec,
                                                    Notes* notes = nullptr);
 

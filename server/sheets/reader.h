@@ -95,6 +95,7 @@ class Reader {
   std::vector<std::string> headings_;
   std::vector<bool> claimed_;
   bool has_spec_ = false;
+  std::map<std::string, std::string> units_by_name_;  // the spec's, or else the heading's
   // By column.
   std::map<int, std::string> units_;
   absl::flat_hash_map<int, Labels> labels_;

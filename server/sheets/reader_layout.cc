@@ -124,6 +124,7 @@ std::vector<int> Reader::Claim(const std::vector<Wanted>& wanted) {
       }
       claimed_[column] = true;
       if (!wanted[i].unit.empty()) units_[column] = wanted[i].unit;
+      units_by_name_[wanted[i].name] = wanted[i].unit.empty() ? SplitUnit(headings_[column]).unit : wanted[i].unit;
     }
   }
   for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -141,6 +142,14 @@ std::vector<int> Reader::ClaimStddevs(const std::vector<std::string>& names) {
     for (std::size_t i = 0; i < names.size(); ++i) wanted.push_back({columns[i] == kNoColumn ? names[i] + suffix : ""});
     const std::vector<int> found = Claim(wanted);
     for (std::size_t i = 0; i < names.size(); ++i) columns[i] = std::max(columns[i], found[i]);
+  }
+  for (std::size_t i = 0; has_spec_ && i < names.size(); ++i) {
+    if (columns[i] == kNoColumn) continue;
+    const std::string unit = SplitUnit(headings_[columns[i]]).unit;
+    const std::string& own = units_by_name_[names[i]];
+    if (unit.empty() || unit == own || (own.empty() && unit.find('%') == std::string::npos)) continue;
+    Refuse(header_, columns[i],
+           "an error bar must be in the unit of " + Quote(names[i]) + ", and nothing is converted");
   }
   return columns;
 }

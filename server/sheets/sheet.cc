@@ -12,10 +12,31 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "base/errors.h"
 #include "sheets/cells.h"
 
 namespace sonde::sheets {
+
+namespace {
+
+// Whether a quoted cell's second line has numbers where its own row has them. Two stray quotation marks, such as ditto
+// marks, make valid CSV that hides the rows between them.
+bool HoldsRows(const Sheet& sheet, int row, int column, char separator) {
+  const std::string_view cell = sheet.cell(row, column);
+  const std::size_t start = cell.find_first_not_of("\r\n", cell.find_first_of("\r\n"));
+  if (start == std::string_view::npos) return false;
+  const std::string line(cell.substr(start, cell.find_first_of("\r\n", start) - start));
+  const std::vector<std::string> cells = absl::StrSplit(line, separator);
+  if (std::ssize(cells) <= std::max(column, 1)) return false;
+  const auto is_number = [](std::string_view text) { return IsNumber(Trim(text)); };
+  for (int other = 0; other < std::ssize(cells); ++other) {
+    if (is_number(cells[other]) && is_number(sheet.cell(row, other))) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 // Feeds libcsv, and stores its cells in a Sheet.
 class Sheet::Parser {
@@ -118,6 +139,15 @@ absl::StatusOr<Sheet> Sheet::Parse(std::string name, std::string_view bytes, She
                               parser.Position()));
   }
   if (sheet.size() == 0) return refuse(" is empty");
+  for (int row = 0; row < sheet.size(); ++row) {
+    for (int column = 0; column < sheet.width(row); ++column) {
+      if (!HoldsRows(sheet, row, column, sheet.separator_)) continue;
+      return refuse(
+          fmt::format(", row {}, column {}: the \" that opens this cell takes in the next row too. If it is "
+                      "a ditto mark or part of a note, remove it",
+                      sheet.number(row), ColumnLetters(column)));
+    }
+  }
   sheet.name_ = std::move(name);
   sheet.options_ = std::move(options);
   return sheet;

@@ -1,4 +1,5 @@
 // Spreadsheets in and out, through the real command line.
+#include <cmath>
 #include <fstream>
 #include <iterator>
 
@@ -170,6 +171,35 @@ TEST_F(Spreadsheet, ATypoOnARunSheetDoesNotComeBackButALaterCorrectionCounts) {
     Succeed({"import", "lab", "plate.csv", "--changed=amend"});
     EXPECT_THAT(Contents()[0], HasSubstr(absl::StrCat(" 9.5 ", purity, " ")));
   }
+}
+
+TEST_F(Spreadsheet, EditsThatAreNotAppliedAreMentioned) {
+  Cells sheet = RunSheet(2);
+  Succeed({"report", "lab", sheet[1][kId], "yield=5", "kelvin=555"});
+  Succeed({"report", "lab", sheet[2][kId], "yield=6", "purity=6"});
+  sheet[1][kPurity] = "90";
+  EXPECT_THAT(Import(Joined(sheet), "plate.csv"),
+              AllOf(HasSubstr("Kept the settings really used in row 2"), HasSubstr("empty cells of rows 2-3")));
+  EXPECT_THAT(Contents(), ElementsAre(AllOf(HasSubstr("555 "), HasSubstr(" 5 90 ")), HasSubstr(" 6 6 ")));
+
+  Succeed({"amend", "lab", sheet[2][kId], "--exclude"});
+  EXPECT_THAT(Import("trial_id,yield,trial_excluded\n" + sheet[2][kId] + ",6,no\n"), HasSubstr("Left row 2 excluded"));
+  Succeed({"import", "lab", "old.csv", "--changed=amend"});
+  EXPECT_FALSE(Trials().trials(1).excluded());
+}
+
+TEST_F(Spreadsheet, SettingsCopiedByHandStillNameTheirTrials) {
+  Cells sheet = RunSheet(2);
+  std::string notebook = "kelvin,solvent,yield,purity\n";
+  for (const int row : {1, 2}) {
+    absl::StrAppend(&notebook, std::round(std::stod(sheet[row][kKelvin])), ",", sheet[row][kSolvent], ",", row, ",9\n");
+  }
+  sheet[1][kYield] = "1";
+  sheet[1][kPurity] = "9";
+  Import(Joined(sheet), "plate.csv");
+  EXPECT_THAT(Import(notebook), HasSubstr("Imported 1 new result. The session had 1"));
+  EXPECT_THAT(Import(notebook), HasSubstr("Imported 0 new results"));
+  EXPECT_THAT(Contents(), ElementsAre(HasSubstr(" 1 9 COMPLETED"), HasSubstr(" 2 9 COMPLETED")));
 }
 
 TEST_F(Spreadsheet, AFurtherRunIsAddedOnce) {

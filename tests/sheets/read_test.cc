@@ -74,6 +74,13 @@ TEST(ReadResults, RefusesARowThatMayBeASummaryAndAnotherUnit) {
   EXPECT_THAT(Reading("oven_temp,solvent,yield\n(C),,%\n1,THF,2\n"), HasSubstr("the spec's unit is \"K\""));
 }
 
+TEST(ReadResults, RefusesDittoMarksThatHideRowsAndRelativeErrorBars) {
+  EXPECT_THAT(Reading("oven_temp,solvent,yield,notes\n1,THF,2,new\n3,THF,4,\"\n5,THF,6,\"\n"),
+              HasSubstr("row 3, column D: the \" that opens this cell takes in the next row"));
+  EXPECT_THAT(Reading("oven_temp,solvent,yield,yield_sd (%)\n1,THF,200,5\n"), HasSubstr("must be in the unit of"));
+  EXPECT_EQ(Reading("oven_temp,solvent,yield (%),yield_sd (%)\n1,THF,20,5\n"), "1 THF 20|");
+}
+
 TEST(ReadResults, NamesEveryBadCell) {
   const std::string refusal =
       Reading("Title\r\n\r\noven_temp,solvent,yield\r\n1,THF,2\r\n3O0,DMF,#DIV/0!\r\n,THF,4\r\n");
