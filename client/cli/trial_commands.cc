@@ -63,6 +63,7 @@ class Suggest : public Command {
     SONDE_ASSIGN_OR_RETURN(const v1::SuggestNextRequest request, Request(session.spec()));
     SONDE_ASSIGN_OR_RETURN(const v1::SuggestNextResponse reply,
                            WithProgress("Choosing experiments", [&] { return client.SuggestNext(request); }));
+    for (const std::string& warning : reply.warnings()) Warn(warning);
     if (!reply.shortfall_message().empty()) Note(reply.shortfall_message());
     if (sheet_ != "-") {
       SONDE_RETURN_IF_ERROR(context.Print(reply, [&] {

@@ -15,10 +15,11 @@ namespace {
 
 // The optimum usually lies on a limit, where anything less would advise a setting that may well break it.
 constexpr double kWantedInSpec = 0.95;
+constexpr double kWantedFeasible = 0.99;
 // Below this the likeliest setting is merely the least known, so the one predicted nearest the limits is advised.
 constexpr double kHopelessInSpec = 0.05;
-// How far, in quantiles, a measured setting may lie from a runnable one, as when a dispenser misses.
-constexpr double kNearlyRunnable = 0.02;
+// How far a measured setting may lie outside the space, as when a dispenser misses.
+constexpr double kMostOvershoot = 0.02;
 // Of more results than this, only those nearest the predicted best compete for the best measured.
 constexpr Index kMostJudged = 5'000;
 
@@ -125,7 +126,8 @@ Contender Refine(const Judge& judge, const Feasibility& feasibility, const Space
         if (labels == 0 && rng.Uniform() < share) x(i, j) += length * rng.Normal();
       }
     }
-    const std::vector<Contender> found = judge.Best(feasibility.Keep(space.Snap(space.Decode(x), rng), 0), 1);
+    const std::vector<Contender> found =
+        judge.Best(feasibility.Keep(space.Snap(space.Decode(x), rng), 0, kWantedFeasible), 1);
     if (!found.empty() && found[0].merit > best.merit) {
       best = found[0];
     } else {
@@ -141,7 +143,7 @@ std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& fea
   const Matrix candidates = all ? *all
                                 : Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng),
                                         space.Snap(Rows(measured, Spaced(measured.rows(), 1000)), rng));
-  std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1), 6);
+  std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1, kWantedFeasible), 6);
   if (starts.empty()) starts = judge.Best(candidates, 6);
   if (starts.empty()) return std::nullopt;
   if (all) return starts[0];
@@ -149,25 +151,18 @@ std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& fea
   return *std::ranges::max_element(starts, {}, &Contender::merit);
 }
 
-// The rows at the fixed values that measured what is optimised.
-Indices MatchingRows(const Campaign& campaign, const RowVector& fixed) {
+// The rows at the fixed values that measured what is optimised. Old data and updates can leave some outside the space.
+Indices MatchingRows(const Campaign& campaign, const Space& space, const RowVector& fixed) {
   const auto output = campaign.outputs.optimised();
   Indices rows;
   for (Index i = 0; i < campaign.settings.rows(); ++i) {
     if (output && std::isnan(campaign.data->y(i, *output))) continue;
-    if ((fixed.array().isNaN() || fixed.array() == campaign.settings.row(i).array()).all()) rows.push_back(i);
+    const RowVector setting = campaign.settings.row(i);
+    if ((fixed.array().isNaN() || fixed.array() == setting.array()).all() &&
+        space.Overshoot(setting) <= kMostOvershoot) {
+      rows.push_back(i);
+    }
   }
-  return rows;
-}
-
-// Those of `rows` that could be run today, or nearly. Old data and updates can leave results far outside the space.
-Indices NearlyRunnable(const Space& space, const Matrix& settings, Indices rows, Rng& rng) {
-  std::erase_if(rows, [&](Index row) {
-    const RowVector setting = settings.row(row);
-    if (space.Objection(setting).empty()) return false;
-    const Matrix gaps = space.Quantiles(space.Snap(setting, rng)) - space.Quantiles(setting);
-    return gaps.cwiseAbs().maxCoeff() > kNearlyRunnable;
-  });
   return rows;
 }
 
@@ -194,7 +189,7 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
   const Judge judge(campaign, *posterior);
 
   v1::GetBestResponse reply;
-  const Indices rows = MatchingRows(campaign, fixed);
+  const Indices rows = MatchingRows(campaign, space, fixed);
   const Matrix measured = Rows(campaign.settings, rows);
   Rng rng = campaign.Stream("best");
   const auto predicted = BestAnywhere(judge, Feasibility(campaign), space, measured, rng);
@@ -205,12 +200,14 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
   judge.Write(predicted->setting, *reply.mutable_predicted());
 
   const Matrix distances = space.SquaredDistances(space.Quantiles(measured), space.Quantiles(predicted->setting));
-  const Indices near =
-      NearlyRunnable(space, measured, Greatest(-distances, std::min(kMostJudged, measured.rows())), rng);
+  const Indices near = Greatest(-distances, std::min(kMostJudged, measured.rows()));
   for (const Contender& best : judge.Best(Rows(measured, near), 1)) {
     judge.Write(best.setting, *reply.mutable_measured());
     reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[near[best.row]]));
-    if (best.setting == predicted->setting) reply.mutable_predicted()->set_trial_id(reply.measured().trial_id());
+    // Next to an infeasible region, a setting that has run may beat all that are merely likely to.
+    const bool proven =
+        best.merit > predicted->merit && space.pool().rows() == 0 && space.Objection(best.setting).empty();
+    if (proven || best.setting == predicted->setting) *reply.mutable_predicted() = reply.measured();
   }
   return reply;
 }

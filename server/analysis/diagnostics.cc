@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "analysis/analysis.h"
+#include "analysis/feasibility.h"
 #include "analysis/map_error.h"
 #include "analysis/realisations.h"
 #include "analysis/responses.h"
@@ -184,7 +185,10 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
   const Space& space = campaign.space;
   Rng rng(campaign.spec.seed(), 0, "diagnostics");  // the same draws each time, so that a live view does not flicker
   const auto draws = PairedDraws::Draw(space, 512, rng);
-  const Vector model_variance = posterior->Predict(draws.a, campaign.work, outputs).variance.colwise().mean();
+  // Nothing will ever be measured where runs fail, so the error there could never fall.
+  const Feasibility feasibility(campaign);
+  const Matrix open = feasibility.learned() ? space.Encode(feasibility.Keep(space.Decode(draws.a), 16, 0.5)) : draws.a;
+  const Vector model_variance = posterior->Predict(open, campaign.work, outputs).variance.colwise().mean();
   const Matrix effects =
       EffectsOnMean(*posterior, outputs, draws.First(space.dimension() > 16 ? 64 : 256), campaign.work).total;
   const Prediction left_out = posterior->LeaveOneOut();

@@ -1,7 +1,9 @@
 #include "analysis/feasibility.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 
 #include "numeric/selection.h"
 #include "space/setting_set.h"
@@ -9,91 +11,137 @@
 namespace sonde {
 namespace {
 
-constexpr Index kRowsOfEachKind = 400;
+constexpr Index kRowsSeen = 1'024;  // of each kind
+constexpr Index kRowsLearned = 96;
+constexpr double kOptimism = 0.75;  // the hidden variable's mean; its variance is about 2
+constexpr double kLeastWeight = 0.03;
+// While nothing has run, how far a failure speaks for its surroundings, in the units of Shape::length.
+constexpr double kReachOfAFailure = 0.15;
+
 constexpr Index kSurveyed = 256;
-constexpr double kMarginPerFailure = 0.5;
-constexpr double kWidestMargin = 2.5;
+constexpr double kLeastCaution = 0.2;
+constexpr double kCautionPerFailure = 0.1;
+constexpr double kMostCaution = 0.85;
 constexpr double kOpenShare = 0.7;  // of the settings that are likelier to run than not
-// How far one failure speaks for its surroundings, as a root mean square over the parameters' quantiles.
-constexpr double kReachOfOneFailure = 0.15;
+
+// The rows that say most about the edge: those nearest to one of the other kind, and a spread of the rest.
+Indices Informative(const Vector& squared_distances) {
+  Indices rows = Greatest(-squared_distances, kRowsLearned / 2);
+  for (const Index row :
+       Spaced(squared_distances.size(), squared_distances.size() <= kRowsLearned ? kRowsLearned : kRowsLearned / 2))
+    rows.push_back(row);
+  std::ranges::sort(rows);
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+  return rows;
+}
+
+// The distances along one parameter alone.
+Matrix SquaredGaps(const Space& space, Index j, const Matrix& a, const Matrix& b) {
+  const Matrix gaps = (a.col(j).replicate(1, b.rows()).rowwise() - b.col(j).transpose()).cwiseAbs2();
+  return space.label_counts()[j] > 0 ? gaps.cwiseMin(1) : gaps;
+}
+
+// The parameter along which neighbours best predict the labels. Often one is to blame: too hot, or the wrong solvent.
+Index MostTelling(const Space& space, const Matrix& trials, const Vector& labels) {
+  Vector errors(space.dimension());
+  for (Index j = 0; j < errors.size(); ++j) {
+    Matrix nearness = (SquaredGaps(space, j, trials, trials).array() + 1e-4).inverse();
+    nearness.diagonal().setZero();
+    errors[j] = ((nearness * labels).cwiseQuotient(nearness.rowwise().sum()) - labels).squaredNorm();
+  }
+  return Greatest(-errors, 1)[0];
+}
 
 }  // namespace
 
 Feasibility::Feasibility(const Campaign& campaign) : campaign_(campaign) {
   if (campaign.infeasible.rows() == 0) return;
-  // Results come last, so that a new one extends the model and does not retune it.
-  const Matrix failed = Rows(campaign.infeasible, Thinned(campaign.infeasible.rows(), kRowsOfEachKind));
-  failed_ = campaign.space.Quantiles(failed);
+  const Space& space = campaign.space;
   // A run that gave some values and then proved infeasible is no success.
   SettingSet barred;
-  barred.Add(failed);
-  const Matrix ran = barred.Others(Rows(campaign.settings, Thinned(campaign.settings.rows(), kRowsOfEachKind)));
+  barred.Add(campaign.infeasible);
+  const auto seen = [](const Matrix& settings) { return Rows(settings, Spaced(settings.rows(), kRowsSeen)); };
+  const Matrix ran = space.Quantiles(barred.Others(seen(campaign.settings)));
+  trials_ = space.Quantiles(seen(campaign.infeasible));
   if (ran.rows() == 0) return;
-  ran_ = campaign.space.Quantiles(ran);
-  auto data = std::make_shared<Data>();
-  data->x = campaign.space.Encode(Stack(failed, ran));
-  data->y = Matrix::Ones(data->x.rows(), 1);
-  data->y.topRows(failed.rows()).setConstant(-1);
-  v1::Surrogate::GaussianProcess options;
-  options.add_kernels(v1::Surrogate::GaussianProcess::MATERN_3_2);
-  // Fitted noise would explain the first failures away, and none would shrink the lengths to the sharpest edge.
-  options.set_noise_variance(0.1);
-  model_ = FitProcess(campaign, "feasibility", options, std::move(data));
+
+  const Matrix distances = space.SquaredDistances(trials_, ran);
+  const Matrix failed = Rows(trials_, Informative(distances.rowwise().minCoeff()));
+  trials_ = Stack(failed, Rows(ran, Informative(distances.colwise().minCoeff().transpose())));
+  Vector labels = Vector::Ones(trials_.rows());
+  labels.head(failed.rows()).setConstant(-1);
+  Train(labels);
+  // Where runs fail by chance, no setting is any safer than those that have run.
+  Vector proven = ChancesAt(trials_.bottomRows(trials_.rows() - failed.rows()));
+  std::ranges::sort(proven);
+  usual_ = proven[proven.size() / 2];
 
   // Scores are drawn to the unmeasured edge of what is allowed, so each failure moves that edge further to the safe
   // side. It stops where it would cut into the open space that most of the exploring needs.
   Rng rng = campaign.Stream("feasibility");
-  const Vector margins = Margins(campaign.space.Draw(Sobol(kSurveyed, campaign.space.dimension(), rng.Bits()), rng));
-  const Indices open = Greatest(margins, std::lround(kOpenShare * (margins.array() > 0).count()));
+  const Vector chances = Chances(space.Draw(Sobol(kSurveyed, space.dimension(), rng.Bits()), rng));
+  const Indices open = Greatest(chances, std::lround(kOpenShare * (chances.array() > 0.5).count()));
   if (open.empty()) return;
-  least_margin_ = std::min({kMarginPerFailure * (campaign.infeasible.rows() - 1), kWidestMargin, margins[open.back()]});
+  worth_a_try_ =
+      std::min({kLeastCaution + kCautionPerFailure * campaign.infeasible.rows(), kMostCaution, chances[open.back()]});
 }
 
-Vector Feasibility::Margins(const Matrix& settings) const {
-  const Space& space = campaign_.space;
-  Vector margins(settings.rows());
-  if (model_) {
-    const Prediction label = model_->Predict(space.Encode(settings), campaign_.work);
-    margins = label.mean.array() / (label.variance.array() + model_->noise()[0]).sqrt();
-  }
-  const double failures = campaign_.infeasible.rows();
-  const double squared_reach = kReachOfOneFailure * kReachOfOneFailure * space.dimension();
-  campaign_.work.ForBlocks(settings.rows(), 256, [&](Index first, Index count) {
-    const Matrix points = space.Quantiles(settings.middleRows(first, count));
-    const auto nearest = [&](const Matrix& trials) -> Eigen::ArrayXd {
-      return space.SquaredDistances(trials, points).colwise().minCoeff().array() + 1e-12;
-    };
-    const Eigen::ArrayXd to_failure = nearest(failed_);
-    auto part = margins.segment(first, count).array();
-    if (!model_) {
-      part = (to_failure / squared_reach).log();
-      return;
-    }
-    // Far from any trial the process returns to its mean, even deep in a failing region. The ratio of the distances to
-    // the nearest failure and success does not, and it stays sharp at an edge.
-    part = part.min((to_failure / nearest(ran_)).log() + 2 / failures);
-    // But a few failures must not close half the space, where nothing would ever be tried to prove them wrong.
-    part = part.max((to_failure / (squared_reach * failures)).log());
+void Feasibility::Train(const Vector& labels) {
+  // From a flat, sharp edge to patches and chance failures.
+  static constexpr auto kShapes = std::to_array<Shape>(
+      {{3, 1e-7}, {0.8, 1e-6}, {0.3, 1e-4}, {0.12, 1e-2}, {0.8, 0.05}, {0.8, 1e-6, 1'000}, {0.3, 1e-4, 10}});
+  telling_ = MostTelling(campaign_.space, trials_, labels);
+  std::vector<std::optional<Classifier>> classifiers(kShapes.size());
+  Eigen::ArrayXd weights(kShapes.size());
+  campaign_.work.ForEach(kShapes.size(), [&](Index s) {
+    Matrix covariance = Covariance(kShapes[s], trials_, trials_);
+    covariance.diagonal().array() += kShapes[s].flukes;
+    // The best of many parameters can be telling by chance.
+    weights[s] = classifiers[s].emplace(covariance, kOptimism, labels).score() -
+                 (kShapes[s].focus > 0 ? std::log(trials_.cols()) : 0);
   });
-  return margins;
+  weights = (weights - weights.maxCoeff()).exp();
+  weights = (weights < kLeastWeight).select(0, weights);
+  for (Index s = 0; s < weights.size(); ++s) {
+    if (weights[s] > 0 && classifiers[s]) experts_.push_back({kShapes[s], *classifiers[s], weights[s] / weights.sum()});
+  }
 }
 
-Matrix Feasibility::Keep(const Matrix& settings, Index least) const {
+Matrix Feasibility::Covariance(const Shape& shape, const Matrix& a, const Matrix& b) const {
+  Matrix squared = campaign_.space.SquaredDistances(a, b) / a.cols();
+  if (shape.focus > 0) squared = SquaredGaps(campaign_.space, telling_, a, b) + squared / shape.focus;
+  const Eigen::ArrayXXd r = (5 * squared).array().sqrt() / shape.length;
+  return 1 + (1 + r + r.square() / 3) * (-r).exp();
+}
+
+Vector Feasibility::ChancesAt(const Matrix& quantiles) const {
+  if (experts_.empty()) {
+    const Eigen::ArrayXd nearest = campaign_.space.SquaredDistances(trials_, quantiles).colwise().minCoeff();
+    return nearest / (nearest + kReachOfAFailure * kReachOfAFailure * quantiles.cols());
+  }
+  Vector chances = Vector::Zero(quantiles.rows());
+  for (const auto& [shape, classifier, weight] : experts_) {
+    const Matrix cross = Covariance(shape, Rows(trials_, classifier.support()), quantiles);
+    chances += weight * classifier.Chances(cross, 2 + shape.flukes);
+  }
+  return (chances / usual_).cwiseMin(1);
+}
+
+Vector Feasibility::Chances(const Matrix& settings) const {
+  Vector chances = Vector::Ones(settings.rows());
+  if (!learned()) return chances;
+  campaign_.work.ForBlocks(settings.rows(), 256, [&](Index first, Index count) {
+    chances.segment(first, count) = ChancesAt(campaign_.space.Quantiles(settings.middleRows(first, count)));
+  });
+  return chances;
+}
+
+Matrix Feasibility::Keep(const Matrix& settings, Index least, double chance) const {
   if (!learned() || settings.rows() <= least) return settings;
-  const Vector margins = Margins(settings);
-  Indices kept = Greatest(margins, std::max(least, (margins.array() >= least_margin_).count()));
+  const Vector chances = Chances(settings);
+  Indices kept = Greatest(chances, std::max(least, (chances.array() >= chance).count()));
   std::ranges::sort(kept);
   return Rows(settings, kept);
-}
-
-std::shared_ptr<const Posterior> FitProcess(const Campaign& campaign, const std::string& name,
-                                            const v1::Surrogate::GaussianProcess& options,
-                                            std::shared_ptr<const Data> data) {
-  v1::Surrogate surrogate;
-  *surrogate.mutable_gaussian_process() = options;
-  Violations none;
-  ResolveSurrogate(surrogate, campaign.space, name, none);
-  return campaign.fitter.Fit(name, surrogate, campaign.space, std::move(data));
 }
 
 }  // namespace sonde

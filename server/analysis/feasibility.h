@@ -1,36 +1,53 @@
 // Where experiments are likely to run, as learned from those that could not.
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "analysis/campaign.h"
+#include "numeric/classifier.h"
 
 namespace sonde {
 
-// A Gaussian process on +1 for each trial that ran and -1 for each infeasible one. It is free while none is infeasible.
+// A mixture of classifiers of the trials that ran and the infeasible ones. It is free while none is infeasible.
 class Feasibility {
  public:
+  // The chance at which a setting is as good as proven.
+  static constexpr double kSafe = 0.97;
+
   explicit Feasibility(const Campaign& campaign);
 
   // Whether there is anything to avoid.
-  bool learned() const { return failed_.rows() > 0; }
-  // The rows of `settings` that are likely to run, in order. If they are fewer than `least`, the likeliest `least`.
-  Matrix Keep(const Matrix& settings, Index least) const;
+  bool learned() const { return trials_.rows() > 0; }
+  // The probability that each setting can be run, relative to that of a typical setting that has.
+  Vector Chances(const Matrix& settings) const;
+  // The rows of `settings` that are worth a try, in order. If they are fewer than `least`, the likeliest `least`.
+  Matrix Keep(const Matrix& settings, Index least) const { return Keep(settings, least, worth_a_try_); }
+  // The same for those with at least this chance.
+  Matrix Keep(const Matrix& settings, Index least, double chance) const;
 
  private:
-  // Above 0 where a setting is likelier to run than not, in about standard deviations of its label.
-  Vector Margins(const Matrix& settings) const;
+  // A Matérn 5/2 kernel, plus a constant.
+  struct Shape {
+    double length;    // as a root mean square over the parameters' quantiles
+    double flukes;    // the variance of what is particular to one run
+    double focus{0};  // how many times more than all others the most telling parameter counts
+  };
+  struct Expert {
+    Shape shape;
+    Classifier classifier;
+    double weight;
+  };
+
+  Matrix Covariance(const Shape& shape, const Matrix& a, const Matrix& b) const;
+  void Train(const Vector& labels);
+  Vector ChancesAt(const Matrix& quantiles) const;
 
   const Campaign& campaign_;
-  std::shared_ptr<const Posterior> model_;  // null until something has run
-  Matrix failed_;                           // quantiles
-  Matrix ran_;
-  double least_margin_ = 0;
+  Matrix trials_;  // quantiles
+  Index telling_ = 0;
+  std::vector<Expert> experts_;  // none until something has run
+  double usual_ = 1;
+  double worth_a_try_ = 0.5;
 };
-
-// One more Gaussian process beside the campaign's surrogate. The defaults of `options` need not be filled in.
-std::shared_ptr<const Posterior> FitProcess(const Campaign& campaign, const std::string& name,
-                                            const v1::Surrogate::GaussianProcess& options,
-                                            std::shared_ptr<const Data> data);
 
 }  // namespace sonde

@@ -164,7 +164,7 @@ class Reporter {
     const bool pending = draft_.outcome(*other).state() == v1::Trial::PENDING;
     warnings_.Add(Warnings::kRepeat, field,
                   "repeats the setting of trial " + draft_.ledger().IdOf(*other) +
-                      (pending ? ", which stays pending until a result names its trial_id" : ""));
+                      (pending ? ", which only a result with that trial_id completes" : ""));
   }
 
   Draft& draft_;

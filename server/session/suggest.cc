@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "absl/container/flat_hash_set.h"
 #include "base/limits.h"
 #include "session/campaign.h"
@@ -92,6 +94,7 @@ class Suggester {
     }
     draft.reply().set_resumed(resumed_.size());
     for (Index i = 0; i < count; ++i) draft.reply().add_trials(Add(chosen_[i], draft));
+    WarnAboutControls(ledger.definition().space, count, draft.reply());
     if (count > 0 && ledger.tally().last_suggestion <= snapshot_->head.version) {
       draft.record().mutable_checkpoints()->insert(checkpoints_.begin(), checkpoints_.end());
     }
@@ -179,6 +182,20 @@ class Suggester {
     return draft.Add(std::move(origin), Leased(std::move(outcome), draft));
   }
 
+  void WarnAboutControls(const Space& space, Index count, stored::Reply& reply) const {
+    if (request_.controls().empty()) return;
+    Violations none;
+    const absl::StatusOr<Space> part = space.Fix(space.Read(request_.fixed(), true, "fixed", none));
+    std::set<std::string> objections;
+    for (Index i = 0; i < count && part.ok(); ++i) {
+      if (chosen_[i].explanation.source() == v1::Explanation::CONTROL)
+        objections.insert(part->Objection(chosen_[i].setting));
+    }
+    objections.erase("");
+    for (const std::string& objection : objections)
+      reply.add_warnings("a control is taken as given, though " + objection);
+  }
+
   // `ledger` is the one that allowed only `count` new trials.
   void Explain(const Ledger& ledger, Index count, stored::Reply& reply) const {
     const std::uint64_t budget = ledger.definition().spec.budget();
@@ -220,6 +237,7 @@ Response ResponseOf(Receipt receipt) {
   *response.mutable_trials() = std::move(receipt.trials);
   response.set_shortfall(receipt.reply.shortfall());
   response.set_shortfall_message(receipt.reply.shortfall_message());
+  *response.mutable_warnings() = receipt.reply.warnings();
   return response;
 }
 

@@ -41,6 +41,20 @@ std::string ConflictingRules(const RuleSystem& system) {
   }
 }
 
+// The walk stops just short of a corner, where 7.000000000000213 would pass for another setting than 7.
+Vector Rounded(const RuleSystem& system, Vector state) {
+  for (Index j = 0; j < system.size(); ++j) {
+    const Axis& axis = system.axes[j];
+    if (axis.count() != kInfinity) continue;
+    const double range = axis.highest() - axis.lowest();
+    const double scale = std::pow(10, 5 - std::floor(std::log10(range)));
+    const double rounded = std::rint(state[j] * scale) / scale;
+    if (std::abs(rounded - state[j]) < 1e-10 * std::min(range, axis.Span(state[j])) && axis.Allows(rounded))
+      state[j] = rounded + 0.0;
+  }
+  return state;
+}
+
 // Lists settings depth first, one parameter's levels at a time.
 class Lister {
  public:
@@ -158,7 +172,8 @@ Vector Region::Gather(const Matrix& matrix, Index row) const {
 
 void Region::Scatter(Vector& state, Matrix& settings, Index row) const {
   walk().Finish(state);
-  const Vector& source = system_.Holds(state) ? state : known_;
+  const Vector rounded = Rounded(system_, state);
+  const Vector& source = system_.Holds(rounded) ? rounded : system_.Holds(state) ? state : known_;
   for (Index j = 0; j < system_.size(); ++j) settings(row, columns_[j]) = source[j];
 }
 

@@ -50,6 +50,24 @@ std::string Space::Objection(const RowVector& setting) const {
   return "";
 }
 
+double Space::Overshoot(const RowVector& setting) const {
+  double most = 0;
+  for (Index j = 0; j < dimension(); ++j) {
+    const Axis& axis = parts_->axes[j];
+    const double inside = std::clamp(setting[j], axis.lowest(), axis.highest());
+    if (inside != setting[j]) most = std::max(most, std::abs(axis.Encode(setting[j]) - axis.Encode(inside)));
+  }
+  for (const LinearRule& rule : parts_->rules) {
+    if (rule.Holds(setting)) continue;
+    double range = 0;
+    for (const auto& [j, coefficient] : rule.terms) {
+      range = std::max(range, std::abs(coefficient) * (parts_->axes[j].highest() - parts_->axes[j].lowest()));
+    }
+    most = std::max(most, std::max(rule.min - rule.Sum(setting), rule.Sum(setting) - rule.max) / range);
+  }
+  return most;
+}
+
 Indices Space::Parts::Runnable(const Matrix& settings) const {
   Indices kept;
   for (Index i = 0; i < settings.rows(); ++i) {

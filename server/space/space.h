@@ -50,6 +50,8 @@ class Space {
   void Write(const Matrix& settings, v1::Table& table) const;
   // Why a setting could not have been suggested (a bound, a step, a constraint), or empty.
   std::string Objection(const RowVector& setting) const;
+  // How far a setting lies outside the bounds or the constraints, as a share of the range. Steps do not count.
+  double Overshoot(const RowVector& setting) const;
 
   Matrix Encode(const Matrix& settings) const;
   Matrix Decode(const Matrix& encoded) const;

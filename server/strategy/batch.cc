@@ -12,6 +12,11 @@
 namespace sonde {
 namespace {
 
+using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
+
+constexpr double kRiskyShare = 0.25;
+constexpr Index kLeastChoice = 2;  // candidates for each pick that count as safe, if only as the safest
+
 // What competes for one pick: single candidates, or Voronoi cells that each put one forward.
 struct Ballot {
   Indices nominees;
@@ -30,7 +35,7 @@ class Picker {
         explore_(explore),
         exploit_(exploit),
         weight_(weight),
-        picked_(candidates_.rows(), false),
+        picked_(Mask::Constant(candidates_.rows(), false)),
         picks_(space(), space().Quantiles(candidates_), step.campaign.work) {
     const double runs = step.campaign.settings.rows() + step.pending.rows() + count;
     typical_distance_ = std::pow(runs, -1.0 / space().dimension());
@@ -41,6 +46,7 @@ class Picker {
       if (explore != nullptr) filling_ = MakeSpaceFilling(step);
     }
     for (Score* score : Scores()) score->Start(candidates_);
+    if (step.feasibility.learned() && std::ranges::any_of(Scores(), &Score::peaked)) LimitRisks(count);
   }
 
   Suggestion Next() {
@@ -73,9 +79,19 @@ class Picker {
     return scores;
   }
 
+  // Picks that crowd around a peak would all fail together, so only a few of those under way may be unproven.
+  void LimitRisks(Index count) {
+    const Vector chances = step_.feasibility.Chances(candidates_);
+    const double safe = std::min(Feasibility::kSafe, chances[Greatest(chances, kLeastChoice * count).back()]);
+    risky_ = chances.array() < safe;
+    risks_left_ = std::lround(std::ceil(kRiskyShare * (step_.pending.rows() + count))) -
+                  (step_.feasibility.Chances(step_.pending).array() < safe).count();
+  }
+
   void Commit(Index candidate) {
     step_.campaign.work.Check();
     picked_[candidate] = true;
+    if (risky_.size() > 0 && risky_[candidate]) --risks_left_;
     picks_.Add(picks_.points().row(candidate));
     if (cells_) cells_->Add(picks_.points().row(candidate));
     for (Score* score : Scores()) score->Pick(candidate);
@@ -87,12 +103,13 @@ class Picker {
     const double spacing =
         (explore_ != nullptr ? w * explore_->spacing() : 0) + (exploit_ != nullptr ? (1 - w) * exploit_->spacing() : 0);
     const Vector& squared = picks_.squared_distance();
-    double farthest = 0;
-    for (Index i = 0; i < squared.size(); ++i) farthest = picked_[i] ? farthest : std::max(farthest, squared[i]);
+    Mask closed = picked_;
+    if (risks_left_ <= 0 && !(picked_ || risky_).all()) closed = picked_ || risky_;
+    const double farthest = closed.select(0, squared.array()).maxCoeff();
     const double least = std::min(std::pow(spacing * typical_distance_, 2), farthest);
     Indices open;
     for (Index i = 0; i < squared.size(); ++i) {
-      if (!picked_[i] && !(squared[i] < least)) open.push_back(i);
+      if (!closed[i] && !(squared[i] < least)) open.push_back(i);
     }
     return open;
   }
@@ -146,7 +163,9 @@ class Picker {
   Score* exploit_;
   std::optional<double> weight_;
   v1::WeightPosterior weight_posterior_;
-  std::vector<bool> picked_;
+  Mask picked_;
+  Mask risky_;  // empty if risks are not limited
+  Index risks_left_ = 1;
   Index last_ = -1;  // committed only if another pick follows
   Nearest picks_;
   double typical_distance_ = 0;

@@ -127,4 +127,14 @@ double LogWithinLimits(const Output& output, double mean, double variance) {
   return LogNormalBetween((output.min - mean) / stddev, (output.max - mean) / stddev);
 }
 
+std::shared_ptr<const Posterior> FitProcess(const Campaign& campaign, const std::string& name,
+                                            const v1::Surrogate::GaussianProcess& options,
+                                            std::shared_ptr<const Data> data) {
+  v1::Surrogate surrogate;
+  *surrogate.mutable_gaussian_process() = options;
+  Violations none;
+  ResolveSurrogate(surrogate, campaign.space, name, none);
+  return campaign.fitter.Fit(name, surrogate, campaign.space, std::move(data));
+}
+
 }  // namespace sonde

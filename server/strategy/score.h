@@ -112,4 +112,9 @@ inline bool HasLimits(const Output& output) { return output.min > -kInfinity || 
 // The logarithm of the probability that a normal value lies within an output's limits.
 double LogWithinLimits(const Output& output, double mean, double variance);
 
+// One more Gaussian process beside the campaign's surrogate. The defaults of `options` need not be filled in.
+std::shared_ptr<const Posterior> FitProcess(const Campaign& campaign, const std::string& name,
+                                            const v1::Surrogate::GaussianProcess& options,
+                                            std::shared_ptr<const Data> data);
+
 }  // namespace sonde

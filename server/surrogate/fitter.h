@@ -38,7 +38,7 @@ class Fitter {
   Fitter(const Checkpoints& stored, ModelCache& cache, std::uint64_t seed, const Work& work);
   ~Fitter();
 
-  // `name` tells a session's models apart: the surrogate, a committee member, the feasibility model. `options` are
+  // `name` tells a session's models apart: the surrogate, or a committee member. `options` are
   // resolved. Rows that extend those at the checkpoint cost O(n²) each; if an earlier row, the options or the
   // encoding changed, the model is tuned afresh. Never fails, but throws Stopped.
   std::shared_ptr<const Posterior> Fit(const std::string& name, const v1::Surrogate& options, const Space& space,

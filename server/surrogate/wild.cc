@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "numeric/selection.h"
+#include "numeric/random.h"
 #include "surrogate/hints.h"
 #include "surrogate/race.h"
 
@@ -13,6 +13,7 @@ namespace {
 // Among few results the ensemble can weigh a milder slip against a peak by itself.
 constexpr double kGapAmongFew = 1e3;
 constexpr double kGapAmongMany = 15;
+constexpr Index kSampled = 256;
 constexpr double kWidestGap = 1e15;
 // Instruments signal overload with values beyond this.
 constexpr double kImpossibleValue = 1e30;
@@ -23,8 +24,10 @@ double Median(std::vector<double> values) {
   return *middle;
 }
 
+// At random, since every eighth row of a scan or a Sobol sequence covers only part of the space.
 Indices SampleOf(const Indices& rows) {
-  Indices sample = Thinned(std::ssize(rows), 256);
+  if (std::ssize(rows) <= kSampled) return rows;
+  Indices sample = Rng(0, 0, "wild").Choose(std::ssize(rows), kSampled);
   for (Index& each : sample) each = rows[each];
   return sample;
 }

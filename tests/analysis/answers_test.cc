@@ -122,7 +122,7 @@ TEST(Best, AvoidsWhereRunsFail) {
   Study study(Box(1, 0, 1, R"({"name": "y", "goal": {"maximize": {}}})"), kChaos);
   study.RunAt(Vector::LinSpaced(8, 0, 0.6), [](const Values& x) { return x; });
   study.campaign().infeasible = Vector::LinSpaced(2, 0.7, 0.9);
-  EXPECT_NEAR(Setting(Ok(GetBest(study.campaign(), {})).predicted(), "x0"), 0.63, 0.03);
+  EXPECT_NEAR(Setting(Ok(GetBest(study.campaign(), {})).predicted(), "x0"), 0.6, 0.005);
 }
 
 TEST(Best, IsNeverASettingThatCannotBeRun) {
@@ -131,6 +131,17 @@ TEST(Best, IsNeverASettingThatCannotBeRun) {
   EXPECT_EQ(Setting(Ok(GetBest(study.campaign(), {})).measured(), "x0"), 0.505);
   study.campaign().infeasible = Vector::Constant(1, 0.505);
   EXPECT_EQ(Setting(Ok(GetBest(study.campaign(), {})).measured(), "x0"), 0.4);
+}
+
+TEST(Best, MayHaveBeenMeasuredBetweenSteps) {
+  v1::SessionSpec spec = Box(1, 20, 80, R"({"name": "y", "goal": {"maximize": {}}})");
+  spec.mutable_parameters(0)->mutable_continuous()->set_step(10);
+  Study study(spec, kChaos);
+  study.RunAt(Eigen::Vector<double, 6>(20, 25, 37, 50, 60, 80),
+              [](const Values& x) { return Values{-std::pow(x[0] - 36, 2)}; });
+  const auto best = Ok(GetBest(study.campaign(), {}));
+  EXPECT_EQ(Setting(best.measured(), "x0"), 37);
+  EXPECT_EQ(Setting(best.predicted(), "x0"), 40);
 }
 
 TEST(Best, IsNearestTheLimitsWhenNoneIsLikelyWithinThem) {

@@ -121,6 +121,28 @@ TEST_F(Strategies, ARegionThatAlwaysFailsIsRarelySuggested) {
   EXPECT_LE(LateFailures(true, R"(, "goal": {"maximize": {}})"), 5);  // the optimum lies inside the region
 }
 
+TEST_F(Strategies, AnOptimumOnTheEdgeOfFailureCostsNoWholePlate) {
+  Create(R"("budget": 96)", R"(, "goal": {"maximize": {}})");
+  for (int plate = 0; plate < 6; ++plate) {
+    int failures = 0;
+    for (const v1::Trial& trial : Ask(16)) {
+      const auto [a, b] = PlaceOf(trial);
+      failures += a > 0.7 ? 1 : 0;
+      Tell(trial, a > 0.7 ? R"("failure": {"infeasible": true})"
+                          : absl::Substitute(R"("values": {"y": $0})", a - std::pow(b - 0.4, 2)));
+    }
+    EXPECT_LE(failures, 6) << plate;
+  }
+  const auto best = Ok(server_.client().GetBest(Json(R"({"session_id": "$0"})", id_))).predicted();
+  EXPECT_THAT(best.point().fields().at("a").number_value(), testing::AllOf(testing::Gt(0.68), testing::Le(0.7)));
+}
+
+TEST_F(Strategies, ARegionThatAlwaysFailsDoesNotHoldUpStopping) {
+  LateFailures(true, R"(, "target_error": 0.01)");
+  const auto diagnostics = Ok(server_.client().GetDiagnostics(Json(R"({"session_id": "$0"})", id_)));
+  EXPECT_TRUE(diagnostics.can_stop()) << diagnostics.advice();
+}
+
 TEST_F(Strategies, ATransientFailureRepelsNothing) { EXPECT_GE(LateFailures(false), 9); }
 
 TEST_F(Strategies, OnePlateSharesOneOven) {

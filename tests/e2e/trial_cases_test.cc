@@ -131,7 +131,7 @@ TEST_F(TrialCases, APendingTrialThatAnUpdateRulesOutIsNotResumed) {
   Ok(client.CreateSession(Creation("s")));
   v1::SuggestNextRequest request = Json(R"({"session_id": "s", "count": 3, "client_id": "robot",
                                             "controls": [{"x0": 0.2}, {"x0": 0.9}, {"x0": -1}]})");
-  Ok(client.SuggestNext(request));
+  EXPECT_THAT(Ok(client.SuggestNext(request)).warnings(), testing::ElementsAre(testing::HasSubstr("-1 is outside")));
   const v1::Session updated = Ok(client.UpdateSession(
       Json(R"({"session_id": "s", "spec": {"parameters": [{"name": "x0", "continuous": {"min": 0, "max": 0.5}}]}})")));
   EXPECT_THAT(updated.warnings(), testing::ElementsAre(testing::HasSubstr("0.9 is outside the bounds")));

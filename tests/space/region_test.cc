@@ -257,5 +257,12 @@ TEST(Region, RandomSpacesGiveOnlyRunnableSettings) {
   }
 }
 
+TEST(Region, ACornerHasRoundNumbers) {
+  const Space space = Make(With(Alike(2, R"("continuous": {"min": 5, "max": 55})", R"("min": 17, "max": 17)"),
+                                {R"({"coefficients": {"x0": 2, "x1": -1}, "min": 4})"}));
+  Rng rng(1);
+  EXPECT_EQ(space.Snap(Eigen::RowVector2d(5, 12), rng), Eigen::RowVector2d(7, 10));
+}
+
 }  // namespace
 }  // namespace sonde::test

@@ -72,6 +72,7 @@ class Session:
         if lease is not None:
             request.lease.FromTimedelta(lease if isinstance(lease, timedelta) else timedelta(seconds=lease))
         reply = self._call("SuggestNext", request)
+        warn(reply.warnings, depth=1)
         return Batch(self, (Trial(self, trial) for trial in reply.trials), reply.shortfall_message)
 
     def run(
