@@ -250,6 +250,7 @@ class Best : public Question<v1::GetBestRequest, v1::GetBestResponse> {
     }
     if (reply.has_measured()) add("(trial)", [](const auto& best) { return best.trial_id(); });
     PrintTable({"", "best predicted", "best measured"}, rows);
+    for (const std::string& warning : reply.warnings()) Warn(warning);
   }
 
   std::vector<std::string> fixed_;

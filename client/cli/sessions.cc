@@ -47,6 +47,7 @@ void AddExpected(const v1::SessionSpec& spec, const v1::Trial& trial, Row& cells
   if (why.has_explore_score() && why.has_exploit_score()) {
     source += fmt::format(", {:.0f}% exploring", 100 * why.explore_weight());
   }
+  if (why.has_feasible_probability() && why.feasible_probability() < 0.5) source += ", may be infeasible";
   cells.push_back(trial.resumed() ? "resumed" : source);
 }
 

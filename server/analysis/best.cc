@@ -166,6 +166,21 @@ Indices MatchingRows(const Campaign& campaign, const Space& space, const RowVect
   return rows;
 }
 
+bool IsOffered(const Space& space, const RowVector& setting) {
+  SettingSet pool;
+  pool.Add(space.pool());
+  return space.Objection(setting).empty() && (pool.size() == 0 || pool.Has(setting)[0]);
+}
+
+// Whether some member of the model ignores this result.
+bool IsSlip(const Posterior& posterior, Index row) {
+  return std::ranges::any_of(posterior.blocks(), [&](const Block& block) {
+    return std::ranges::any_of(block.parts, [&](const Block::Part& part) {
+      return std::ranges::any_of(part.slips, [&](Index slip) { return block.rows[slip] == row; });
+    });
+  });
+}
+
 absl::Status CheckGoal(const Campaign& campaign) {
   google::protobuf::RepeatedPtrField<std::string> needed;
   for (const Output& output : campaign.outputs) {
@@ -192,7 +207,8 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
   const Indices rows = MatchingRows(campaign, space, fixed);
   const Matrix measured = Rows(campaign.settings, rows);
   Rng rng = campaign.Stream("best");
-  const auto predicted = BestAnywhere(judge, Feasibility(campaign), space, measured, rng);
+  const Feasibility feasibility(campaign);
+  const auto predicted = BestAnywhere(judge, feasibility, space, measured, rng);
   if (!predicted) {
     return Error(absl::StatusCode::kFailedPrecondition, "ALL_INFEASIBLE",
                  "every setting that could be best is infeasible");
@@ -205,9 +221,15 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
     judge.Write(best.setting, *reply.mutable_measured());
     reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[near[best.row]]));
     // Next to an infeasible region, a setting that has run may beat all that are merely likely to.
-    const bool proven =
-        best.merit > predicted->merit && space.pool().rows() == 0 && space.Objection(best.setting).empty();
+    const bool proven = best.merit > predicted->merit && IsOffered(space, best.setting);
     if (proven || best.setting == predicted->setting) *reply.mutable_predicted() = reply.measured();
+    if (IsSlip(*posterior, rows[near[best.row]])) {
+      reply.add_warnings("check trial " + reply.measured().trial_id() +
+                         ": no other result confirms it, so it may be a slip");
+    }
+  }
+  if (reply.predicted().trial_id().empty() && feasibility.Chances(predicted->setting)[0] < 0.5) {
+    reply.add_warnings("the predicted setting is likely to be infeasible, as is every other that could be advised");
   }
   return reply;
 }

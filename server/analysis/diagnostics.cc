@@ -11,6 +11,7 @@
 #include "analysis/responses.h"
 #include "analysis/sobol_indices.h"
 #include "numeric/selection.h"
+#include "space/setting_set.h"
 
 namespace sonde {
 namespace {
@@ -99,12 +100,22 @@ class Examination {
     reply_.set_error_bound(Finite(bound_.value));
   }
 
-  // What stands between the response and its target, or empty. Call BoundError first.
-  std::string Shortfall(double target) const {
+  // Whether replicates differ by far more than their error bars allow, which makes the model chase noise.
+  bool UnderstatesErrors() const { return ProvenNoise(record_) > 25 * record_.error_bars.array().square().mean(); }
+
+  // What stands between the response and its target, or empty. `draws` are settings. Call BoundError first.
+  std::string Shortfall(double target, const Matrix& draws) const {
     const std::string name = Quote(reply_.name());
-    if (const Index needed = ResultsNeededToStop(campaign_.space.dimension()); std::ssize(rows_) < needed) {
-      return absl::StrFormat("%s has %d of the %d results that it takes to judge its error.", name, rows_.size(),
-                             needed);
+    const Space& space = campaign_.space;
+    const Index needed = ResultsNeededToStop(space.dimension());
+    const Matrix distinct = SettingSet().Others(Rows(campaign_.settings, rows_));
+    // A small space may have no more settings than these.
+    if (std::ssize(rows_) < needed || distinct.rows() < std::min(needed, SettingSet().Others(draws).rows())) {
+      return absl::StrFormat("%s has %d of the %d results at different settings that it takes to judge its error.",
+                             name, distinct.rows(), needed);
+    }
+    if (!SpansInputs(space.Quantiles(distinct), space.Quantiles(draws))) {
+      return absl::StrCat("the results of ", name, " lie in a narrow part of the space, and say little of the rest.");
     }
     if (!varies())
       return absl::StrCat("every result of ", name, " is the same, so there is no telling what is missed.");
@@ -148,8 +159,8 @@ Indices RowsWithValues(const Matrix& y, Index output) {
   return rows;
 }
 
-// `shortfalls` has one entry for each response with a target.
-void Advise(std::vector<std::string> shortfalls, v1::GetDiagnosticsResponse& reply) {
+// `shortfalls` has one entry for each response with a target. `understated` names one whose error bars are too small.
+void Advise(std::vector<std::string> shortfalls, const std::string& understated, v1::GetDiagnosticsResponse& reply) {
   const bool has_target = !shortfalls.empty();
   std::erase(shortfalls, "");
   reply.set_can_stop(has_target && shortfalls.empty());
@@ -158,7 +169,9 @@ void Advise(std::vector<std::string> shortfalls, v1::GetDiagnosticsResponse& rep
                                           : "Keep going: " + shortfalls[0];
   if (shortfalls.size() > 1) absl::StrAppend(&advice, " In all, ", shortfalls.size(), " targets are not met.");
   const auto doubted = std::ranges::find_if(reply.responses(), [](const auto& r) { return r.suspects_size() > 0; });
-  if (doubted != reply.responses().end()) {
+  if (!understated.empty()) {
+    absl::StrAppend(&advice, " Check the error bars of ", Quote(understated), ": its replicates differ by far more.");
+  } else if (doubted != reply.responses().end()) {
     absl::StrAppend(&advice, " Check trial ", doubted->suspects(0).trial_id(),
                     ": the other results do not explain its ", Quote(doubted->name()), ".");
   }
@@ -186,9 +199,9 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
   Rng rng(campaign.spec.seed(), 0, "diagnostics");  // the same draws each time, so that a live view does not flicker
   const auto draws = PairedDraws::Draw(space, 512, rng);
   // Nothing will ever be measured where runs fail, so the error there could never fall.
-  const Feasibility feasibility(campaign);
-  const Matrix open = feasibility.learned() ? space.Encode(feasibility.Keep(space.Decode(draws.a), 16, 0.5)) : draws.a;
-  const Vector model_variance = posterior->Predict(open, campaign.work, outputs).variance.colwise().mean();
+  const Matrix open = Feasibility(campaign).Keep(space.Decode(draws.a), 16, 0.5);
+  const Vector model_variance =
+      posterior->Predict(space.Encode(open), campaign.work, outputs).variance.colwise().mean();
   const Matrix effects =
       EffectsOnMean(*posterior, outputs, draws.First(space.dimension() > 16 ? 64 : 256), campaign.work).total;
   const Prediction left_out = posterior->LeaveOneOut();
@@ -196,6 +209,7 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
 
   v1::GetDiagnosticsResponse reply;
   std::vector<std::string> shortfalls;
+  std::string understated;
   for (Index k = 0; k < std::ssize(outputs); ++k) {
     campaign.work.Check();
     const Output& output = campaign.outputs[outputs[k]];
@@ -209,6 +223,7 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
     examination.Summarise();
     examination.Plot(std::min(kMostPlotted, kMostPlottedInAll / std::ssize(outputs)));
     examination.TraceLearning();
+    if (examination.UnderstatesErrors()) understated = output.name;
     examination.BoundError(model_variance[k], posterior->noise()[outputs[k]]);
     for (Index j = 0; j < space.dimension(); ++j) {
       const double sum = effects.row(k).sum();
@@ -218,14 +233,14 @@ absl::StatusOr<v1::GetDiagnosticsResponse> GetDiagnostics(const Campaign& campai
     for (const Block::Part& part : posterior->block_of(outputs[k]).parts) {
       (*found.mutable_members())[part.name] += part.weight;
     }
-    if (!std::isnan(output.target_error)) shortfalls.push_back(examination.Shortfall(output.target_error));
+    if (!std::isnan(output.target_error)) shortfalls.push_back(examination.Shortfall(output.target_error, open));
     if (std::ranges::binary_search(asked, outputs[k])) *reply.add_responses() = std::move(found);
   }
   for (Index k = 0; k < campaign.outputs.size(); ++k) {
     if (posterior->known(k) || std::isnan(campaign.outputs[k].target_error)) continue;
     shortfalls.push_back(Quote(campaign.outputs[k].name) + " has no result yet.");
   }
-  Advise(std::move(shortfalls), reply);
+  Advise(std::move(shortfalls), understated, reply);
   return reply;
 }
 

@@ -15,13 +15,14 @@ constexpr Index kRowsSeen = 1'024;  // of each kind
 constexpr Index kRowsLearned = 96;
 constexpr double kOptimism = 0.75;  // the hidden variable's mean; its variance is about 2
 constexpr double kLeastWeight = 0.03;
-// While nothing has run, how far a failure speaks for its surroundings, in the units of Shape::length.
+// How far a failure speaks for its surroundings by itself, in the units of Shape::length.
 constexpr double kReachOfAFailure = 0.15;
 
 constexpr Index kSurveyed = 256;
 constexpr double kLeastCaution = 0.2;
 constexpr double kCautionPerFailure = 0.1;
 constexpr double kMostCaution = 0.85;
+constexpr double kFairChance = 0.3;
 constexpr double kOpenShare = 0.7;  // of the settings that are likelier to run than not
 
 // The rows that say most about the edge: those nearest to one of the other kind, and a spread of the rest.
@@ -63,11 +64,13 @@ Feasibility::Feasibility(const Campaign& campaign) : campaign_(campaign) {
   const auto seen = [](const Matrix& settings) { return Rows(settings, Spaced(settings.rows(), kRowsSeen)); };
   const Matrix ran = space.Quantiles(barred.Others(seen(campaign.settings)));
   trials_ = space.Quantiles(seen(campaign.infeasible));
+  failures_ = trials_.rows();
   if (ran.rows() == 0) return;
 
   const Matrix distances = space.SquaredDistances(trials_, ran);
   const Matrix failed = Rows(trials_, Informative(distances.rowwise().minCoeff()));
   trials_ = Stack(failed, Rows(ran, Informative(distances.colwise().minCoeff().transpose())));
+  failures_ = failed.rows();
   Vector labels = Vector::Ones(trials_.rows());
   labels.head(failed.rows()).setConstant(-1);
   Train(labels);
@@ -115,15 +118,18 @@ Matrix Feasibility::Covariance(const Shape& shape, const Matrix& a, const Matrix
 }
 
 Vector Feasibility::ChancesAt(const Matrix& quantiles) const {
-  if (experts_.empty()) {
-    const Eigen::ArrayXd nearest = campaign_.space.SquaredDistances(trials_, quantiles).colwise().minCoeff();
+  const auto by_distance = [&]() -> Vector {
+    const Eigen::ArrayXd nearest =
+        campaign_.space.SquaredDistances(trials_.topRows(failures_), quantiles).colwise().minCoeff();
     return nearest / (nearest + kReachOfAFailure * kReachOfAFailure * quantiles.cols());
-  }
+  };
+  if (experts_.empty()) return by_distance();
   Vector chances = Vector::Zero(quantiles.rows());
   for (const auto& [shape, classifier, weight] : experts_) {
     const Matrix cross = Covariance(shape, Rows(trials_, classifier.support()), quantiles);
     chances += weight * classifier.Chances(cross, 2 + shape.flukes);
   }
+  if (forgives_distance_) chances = (by_distance().array() > 0.5).select(chances.cwiseMax(kFairChance), chances);
   return (chances / usual_).cwiseMin(1);
 }
 
@@ -134,6 +140,13 @@ Vector Feasibility::Chances(const Matrix& settings) const {
     chances.segment(first, count) = ChancesAt(campaign_.space.Quantiles(settings.middleRows(first, count)));
   });
   return chances;
+}
+
+Feasibility Feasibility::Daring(bool far) const {
+  Feasibility daring = *this;
+  daring.forgives_distance_ = far;
+  daring.worth_a_try_ = std::min(worth_a_try_, kFairChance);
+  return daring;
 }
 
 Matrix Feasibility::Keep(const Matrix& settings, Index least, double chance) const {

@@ -25,6 +25,9 @@ class Feasibility {
   // The same for those with at least this chance.
   Matrix Keep(const Matrix& settings, Index least, double chance) const;
 
+  // A view in which more is worth a try: what has a fair chance and, if `far`, all that lies far from every failure.
+  Feasibility Daring(bool far) const;
+
  private:
   // A Matérn 5/2 kernel, plus a constant.
   struct Shape {
@@ -46,6 +49,8 @@ class Feasibility {
   Matrix trials_;  // quantiles
   Index telling_ = 0;
   std::vector<Expert> experts_;  // none until something has run
+  Index failures_ = 0;           // the first of `trials_`
+  bool forgives_distance_ = false;
   double usual_ = 1;
   double worth_a_try_ = 0.5;
 };

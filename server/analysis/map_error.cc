@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "numeric/linalg.h"
 
 namespace sonde {
 namespace {
@@ -13,7 +14,8 @@ constexpr double kClaimMargin = 1.75;
 constexpr double kSeenMargin = 1.25;
 constexpr Index kLeastReplicates = 5;
 
-// The noise variance that needs no model: that between replicates, or else that of the error bars.
+}  // namespace
+
 double ProvenNoise(const Record& record) {
   absl::flat_hash_map<double, double> latest;
   double squares = 0;
@@ -27,8 +29,6 @@ double ProvenNoise(const Record& record) {
   return record.error_bars.unaryExpr([](double bar) { return std::isnan(bar) ? 0 : bar * bar; }).mean();
 }
 
-}  // namespace
-
 ErrorBound BoundMapError(const Record& record, const Claim& claim) {
   const Index count = record.measured.size();
   const Index recent = std::min(count, std::max<Index>(10, count / 4));
@@ -38,6 +38,16 @@ ErrorBound BoundMapError(const Record& record, const Claim& claim) {
   const double variance = std::max(kClaimMargin * kClaimMargin * claim.variance, kSeenMargin * kSeenMargin * seen);
   const double bound = std::sqrt(variance + doubted);
   return {std::isnan(bound) ? kInfinity : bound, std::sqrt(doubted)};
+}
+
+bool SpansInputs(const Matrix& results, const Matrix& draws) {
+  const auto covariance = [](const Matrix& points) -> Matrix {
+    return Gram(points.rowwise() - points.colwise().mean()) / points.rows();
+  };
+  const Matrix wanted = covariance(draws);
+  const Matrix surplus = covariance(results) - wanted / 9;
+  // The margin excuses directions that a constraint has all but closed.
+  return SymmetricEigensystem(surplus).values[0] >= -1e-4 * wanted.diagonal().cwiseMin(1).maxCoeff();
 }
 
 }  // namespace sonde

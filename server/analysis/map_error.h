@@ -29,11 +29,17 @@ struct ErrorBound {
   double doubted_noise = 0;  // the standard deviation within it that replicates could show to be only noise
 };
 
+// The noise variance that needs no model: that between replicates, or else that of the error bars.
+double ProvenNoise(const Record& record);
+
 // Leave-one-out errors flatter a model that was tuned on the same results, so this rests on predictions that were
 // made beforehand, where there are any.
 ErrorBound BoundMapError(const Record& record, const Claim& claim);
 
-// With fewer results than this, no bound is believed: a feature between them would leave no trace.
+// Whether the results vary in every direction that the inputs do, by at least a third as much. Both are quantiles.
+bool SpansInputs(const Matrix& results, const Matrix& draws);
+
+// With fewer distinct settings than this, no bound is believed: a feature between them would leave no trace.
 inline Index ResultsNeededToStop(Index parameters) { return 20 + 2 * parameters; }
 
 }  // namespace sonde

@@ -6,6 +6,20 @@
 #include "numeric/normal.h"
 
 namespace sonde {
+namespace {
+
+// Whether these rows of `x` hold that many different points.
+bool HasSettings(const Matrix& x, const Indices& rows, Index count) {
+  Indices found;
+  for (const Index row : rows) {
+    if (std::ranges::none_of(found, [&](Index other) { return x.row(other) == x.row(row); })) found.push_back(row);
+    if (std::ssize(found) >= count) return true;
+  }
+  // Replicates of a space's only two settings are all that there is to know.
+  return found.size() > 1 && std::ssize(rows) >= 2 * count;
+}
+
+}  // namespace
 
 absl::StatusOr<Indices> MeasuredOutputs(const Campaign& campaign,
                                         const google::protobuf::RepeatedPtrField<std::string>& names) {
@@ -24,11 +38,11 @@ absl::StatusOr<Indices> MeasuredOutputs(const Campaign& campaign,
   return Error(absl::StatusCode::kFailedPrecondition, "NO_RESULTS", "the session has no result yet; report one first");
 }
 
-Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior, Index least_results) {
+Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior, Index least_settings) {
   Indices limited;
   for (Index k = 0; k < outputs.size(); ++k) {
     if (std::isinf(outputs[k].min) && std::isinf(outputs[k].max)) continue;
-    if (!posterior.known(k) || std::ssize(posterior.block_of(k).rows) < least_results) return {};
+    if (!posterior.known(k) || !HasSettings(posterior.data().x, posterior.block_of(k).rows, least_settings)) return {};
     limited.push_back(k);
   }
   return limited;

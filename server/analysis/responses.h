@@ -12,9 +12,9 @@ namespace sonde {
 absl::StatusOr<Indices> MeasuredOutputs(const Campaign& campaign,
                                         const google::protobuf::RepeatedPtrField<std::string>& names = {});
 
-// The outputs that have limits. Empty while one of them has too few results: with under three, its spread is a guess,
+// The outputs that have limits. Empty while one of them was measured at too few settings: its spread is a guess,
 // and so would any probability be.
-Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior, Index least_results = 3);
+Indices LimitedOutputs(const Outputs& outputs, const Posterior& posterior, Index least_settings = 3);
 
 // At each point, the logarithm of the probability that all of `limited`, the prediction's columns, are within their
 // limits. It stays finite far from them, so that points can still be ranked.

@@ -32,10 +32,10 @@ absl::Status AuditOrigin(const Definition& definition, const stored::Origin& ori
   SONDE_RETURN_IF_ERROR(CheckBytes("import_key", origin.import_key(), kTextBytes));
   const v1::Explanation& why = origin.explanation();
   const v1::WeightPosterior& weight = why.weight_posterior();
-  const std::array numbers = {why.explore_score(), why.exploit_score(),      why.explore_weight(),
-                              weight.mean(),       weight.stddev(),          weight.lower(),
-                              weight.upper(),      weight.acceptance_rate(), weight.effective_samples(),
-                              weight.r_hat()};
+  const std::array numbers = {why.explore_score(), why.exploit_score(),       why.explore_weight(),
+                              weight.mean(),       weight.stddev(),           weight.lower(),
+                              weight.upper(),      weight.acceptance_rate(),  weight.effective_samples(),
+                              weight.r_hat(),      why.feasible_probability()};
   return Require(why.mean_size() <= definition.outputs.size() && why.stddev_size() == why.mean_size() &&
                      std::ranges::all_of(why.unknown(), [&](Index output) { return output < why.mean_size(); }) &&
                      std::ranges::all_of(why.mean(), IsFinite) && std::ranges::all_of(why.stddev(), IsFinite) &&

@@ -50,6 +50,10 @@ bool IsAskedRepeat(const Suggestion& suggestion) {
   return source == v1::Explanation::REPLICATE || source == v1::Explanation::CONTROL;
 }
 
+bool IsLikelyToFail(const Suggestion& suggestion) {
+  return suggestion.explanation.has_feasible_probability() && suggestion.explanation.feasible_probability() < 0.2;
+}
+
 // One call, over as many attempts as other writers force on it.
 class Suggester {
  public:
@@ -95,6 +99,9 @@ class Suggester {
     draft.reply().set_resumed(resumed_.size());
     for (Index i = 0; i < count; ++i) draft.reply().add_trials(Add(chosen_[i], draft));
     WarnAboutControls(ledger.definition().space, count, draft.reply());
+    if (!request_.fixed().fields().empty() && count > 0 && std::ranges::all_of(chosen_, IsLikelyToFail)) {
+      draft.reply().add_warnings("runs at these fixed values are likely to be infeasible");
+    }
     if (count > 0 && ledger.tally().last_suggestion <= snapshot_->head.version) {
       draft.record().mutable_checkpoints()->insert(checkpoints_.begin(), checkpoints_.end());
     }

@@ -180,6 +180,7 @@ bool DropSuggested(const v1::Trial& trial, v1::Result& row) {
 
 bool IsRoundedCopy(const v1::SessionSpec& spec, const v1::Result& row, const v1::Result& stored) {
   return std::ranges::all_of(spec.parameters(), [&](const v1::Parameter& parameter) {
+    if (!row.point().fields().contains(parameter.name())) return true;
     const google::protobuf::Value& cell = row.point().fields().at(parameter.name());
     const google::protobuf::Value& whole = stored.point().fields().at(parameter.name());
     if (SameSetting(cell, whole)) return true;

@@ -306,6 +306,7 @@ class Planner {
     if (!IsCoherent(row)) return;
     NoteCleared(row, stored);
     if (DropSuggested(trials_[trial], row.result)) suggested_.push_back(row.number);
+    if (HasResult(stored) && IsRoundedCopy(session_.spec(), row.result, stored)) row.result.clear_point();
     Difference difference = Compare(row.result, stored, trials_[trial].state());
     if (!difference.changes.empty()) difference = Compare(Uncorrected(row, trial), stored, trials_[trial].state());
     if (!difference.changes.empty() && options_.changed != ImportOptions::Changed::kAmend) {

@@ -4,13 +4,15 @@
 #include <array>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "sheets/cells.h"
 
 namespace sonde::sheets {
 namespace {
 
-// "Max" is also an operator, and "Std" a standard.
-enum class Hint { kNone, kWeak, kStrong };
+// "Max" is also an operator, and "Std" a standard. A phrase, such as "Overall mean", has a strong word in it.
+enum class Hint { kNone, kWeak, kStrong, kPhrase };
 
 Hint HintOf(std::string_view text) {
   static constexpr auto kStrong =
@@ -18,11 +20,16 @@ Hint HintOf(std::string_view text) {
                                        "median", "stdev", "stddev", "standarddeviation", "standarderror", "variance"});
   static constexpr auto kWeak = std::to_array<std::string_view>(
       {"min", "max", "minimum", "maximum", "range", "count", "n", "sd", "std", "se", "sem", "cv", "rsd"});
-  if (text.empty() || text.size() > 24 || IsNumber(text)) return Hint::kNone;
-  std::string word = FoldName(text);
+  if (text.empty() || text.size() > 48 || IsNumber(text)) return Hint::kNone;
+  std::string word = FoldName(text.substr(0, text.find('(', 1)));  // as in "Mean (n=3)"
   std::erase_if(word, [](char c) { return std::string_view(".:%()").find(c) != std::string_view::npos; });
   if (std::ranges::count(kStrong, word) > 0) return Hint::kStrong;
-  return std::ranges::count(kWeak, word) > 0 ? Hint::kWeak : Hint::kNone;
+  if (std::ranges::count(kWeak, word) > 0) return Hint::kWeak;
+  for (const absl::string_view part :
+       absl::StrSplit(absl::string_view(text.data(), text.size()), absl::ByAnyChar(" _:,"))) {
+    if (std::ranges::count(kStrong, absl::AsciiStrToLower(part)) > 0) return Hint::kPhrase;
+  }
+  return Hint::kNone;
 }
 
 }  // namespace
@@ -44,6 +51,7 @@ std::vector<RowKind> FindSummaries(const std::vector<std::string_view>& cells) {
     // A word that recurs is one more label among recurring ones, but among ids it closes each group of rows.
     const bool stands_out = counts[cells[i]] == 1 || (!names_recur && 2 * counts[cells[i]] <= others);
     if (hints[i] == Hint::kStrong) kinds[i] = stands_out ? RowKind::kSummary : RowKind::kDoubtful;
+    if (hints[i] == Hint::kPhrase && stands_out) kinds[i] = RowKind::kDoubtful;
     if (hints[i] != Hint::kWeak || !stands_out) continue;
     if (i > 0 && kinds[i - 1] == RowKind::kSummary) {
       kinds[i] = RowKind::kSummary;

@@ -1,5 +1,6 @@
 // One call: its new settings, replicates and controls, their predictions and their run order.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -16,6 +17,9 @@ namespace {
 constexpr Index kMostPending = 2'048;
 // How many values of the shared parameters are tried for one that has room for the whole batch.
 constexpr Index kSharedChoices = 16;
+// A doubtful setting must promise this many times the gain of the best safe one, and this share of the results' spread.
+constexpr double kDaringOdds = 5;
+constexpr double kDaringGain = 0.03;
 
 Suggestion Unscored(RowVector setting, v1::Explanation::Source source) {
   Suggestion suggestion{std::move(setting)};
@@ -34,7 +38,11 @@ class Chooser {
   std::vector<Suggestion> Choose(const Space& space) const {
     Untried untried = Untried(campaign_, WholeControls()).Within(space);
     if (!call_.shared.empty() && call_.fresh > 1) untried = SharedPart(untried);
-    return Choose(untried, call_.fresh);
+    std::vector<Suggestion> batch = Choose(untried, call_.fresh, feasibility_);
+    if (!feasibility_.learned() || batch.empty()) return batch;
+    if (posterior_ != nullptr) Dare(untried, batch);
+    for (Suggestion& each : batch) each.explanation.set_feasible_probability(feasibility_.Chances(each.setting)[0]);
+    return batch;
   }
 
  private:
@@ -46,14 +54,33 @@ class Chooser {
     return Rows(call_.controls, rows);
   }
 
-  std::vector<Suggestion> Choose(const Untried& untried, Index count) const {
+  // Caution alone would never learn that it was wrong, as about the far side of a failing band. So the last pick gives
+  // way to a doubtful one whenever the trials have doubled, and whenever that promises far more.
+  void Dare(const Untried& untried, std::vector<Suggestion>& batch) const {
+    const std::size_t trials = campaign_.settings.rows() + campaign_.infeasible.rows() + campaign_.pending.rows();
+    const bool due = std::bit_width(trials + batch.size()) > std::bit_width(trials);
+    const std::optional<Index> optimised = campaign_.outputs.optimised();
+    const bool improves = optimised && campaign_.strategy.custom().exploit().has_expected_improvement();
+    if (!due && !improves) return;
+    for (Suggestion& daring : Choose(untried, 1, feasibility_.Daring(due))) {
+      if (feasibility_.Keep(daring.setting, 0).rows() > 0) continue;  // not doubtful
+      if (std::ranges::count(batch, daring.setting, &Suggestion::setting) > 0) continue;
+      // Scores are logarithms of gains.
+      const bool promising = improves && daring.explanation.exploit_score() >
+                                             std::max(batch[0].explanation.exploit_score() + std::log(kDaringOdds),
+                                                      std::log(kDaringGain * posterior_->scale()[*optimised]));
+      if (due || promising) batch.back() = std::move(daring);
+    }
+  }
+
+  std::vector<Suggestion> Choose(const Untried& untried, Index count, const Feasibility& feasibility) const {
     if (posterior_ != nullptr) {
       Matrix pending = Stack(campaign_.pending, WholeControls());
       pending = pending.bottomRows(std::min(pending.rows(), kMostPending)).eval();
       const Index trials = call_.fresh + call_.replicates + call_.controls.rows();
-      return ChooseBatch({campaign_, *posterior_, feasibility_, std::move(pending)}, untried, count, trials);
+      return ChooseBatch({campaign_, *posterior_, feasibility, std::move(pending)}, untried, count, trials);
     }
-    const Matrix settings = OpeningSettings(campaign_, untried, feasibility_, count);
+    const Matrix settings = OpeningSettings(campaign_, untried, feasibility, count);
     std::vector<Suggestion> batch;
     for (const auto& setting : settings.rowwise()) batch.push_back(Unscored(setting, v1::Explanation::OPENING));
     return batch;
@@ -64,7 +91,7 @@ class Chooser {
     Rng rng = campaign_.Stream("shared");
     Untried roomiest = untried;
     Index most = 0;
-    for (const Suggestion& leader : Choose(untried, kSharedChoices)) {
+    for (const Suggestion& leader : Choose(untried, kSharedChoices, feasibility_)) {
       const absl::StatusOr<Space> space = campaign_.space.Fix(call_.CommonWith(leader.setting));
       if (!space.ok()) continue;
       const Untried part = untried.Within(*space);

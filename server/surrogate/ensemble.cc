@@ -1,6 +1,7 @@
 #include "surrogate/ensemble.h"
 
 #include <algorithm>
+#include <set>
 
 #include "surrogate/tuning.h"
 
@@ -12,6 +13,10 @@ using State = v1::Checkpoint::Member;
 // Every model is somewhat wrong, so evidence is tempered, and an average of several beats the most probable.
 constexpr double kTemperature = 7;
 constexpr double kLeastWeight = 0.03;
+// Beyond this many noisy results, no evidence makes up for clearly worse leave-one-out errors.
+constexpr Index kRowsToTrustErrors = 200;
+constexpr double kNoisy = 0.005;  // of the response's variance
+constexpr Index kMostGrades = 5;
 
 // Each member costs O(n²) a prediction, and the more results there are, the less members differ.
 Index MostMembers(Index rows) { return rows <= 120 ? 6 : rows <= 180 ? 4 : rows <= 700 ? 2 : 1; }
@@ -49,6 +54,39 @@ void WriteRunners(const std::vector<Runner>& runners, v1::Checkpoint::Block& che
   }
 }
 
+// Whether the values are a few grades, such as pass and fail. A bend would win by being steep at one of them.
+bool IsGraded(const Matrix& y) {
+  const auto most = static_cast<std::size_t>(std::min(kMostGrades, y.rows() / 3));
+  std::set<double> grades;
+  for (Index i = 0; i < y.rows() && grades.size() <= most; ++i) grades.insert(y(i, 0));
+  return grades.size() <= most;
+}
+
+// By two standard errors of the paired differences, though a twentieth is never clear and a fifth always is.
+bool IsClearlyWorse(const Eigen::ArrayXd& squares, const Eigen::ArrayXd& others) {
+  const Eigen::ArrayXd excess = squares - others;
+  const double chance = 2 * std::sqrt((excess - excess.mean()).square().sum());
+  return excess.sum() > std::clamp(chance, 0.05 * others.sum(), 0.2 * others.sum());
+}
+
+// A bent response can earn its evidence on the shape of the noise alone, and predict badly. So among many noisy
+// results, the best straight model contends too, however far behind.
+std::vector<Runner> Contenders(std::vector<Runner> runners, Index rows) {
+  const auto behind =
+      std::ranges::find_if(runners, [](const Runner& runner) { return !(runner.evidence >= -kContention); });
+  Index count = std::min(behind - runners.begin(), MostContenders(rows));
+  const auto straight = std::ranges::find_if(runners, [](const Runner& runner) {
+    return runner.model->bend < 0 && !runner.model->robust && std::isfinite(runner.evidence);
+  });
+  if (count > 0 && rows > kRowsToTrustErrors && MostContenders(rows) > 1 && straight != runners.end() &&
+      straight - runners.begin() >= count && std::exp(straight->theta[straight->model->log_noise]) > kNoisy) {
+    count = std::min(count + 1, MostContenders(rows));
+    std::swap(runners[count - 1], *straight);
+  }
+  runners.resize(count);
+  return runners;
+}
+
 }  // namespace
 
 Ensemble Ensemble::Tune(const Models& models, const Inputs& inputs, const Data& data, std::uint64_t seed,
@@ -58,6 +96,7 @@ Ensemble Ensemble::Tune(const Models& models, const Inputs& inputs, const Data& 
   std::vector<Runner> runners = {{models[0], PriorMeans(*models[0])}};
   if (n >= 3 && data.y.minCoeff() < data.y.maxCoeff()) {
     runners = ReadRunners(models, checkpoint, n);
+    if (IsGraded(data.y)) std::erase_if(runners, [](const Runner& runner) { return runner.model->bend >= 0; });
     Race(runners, MostMembers(n), inputs, data, seed, checkpoint.round(), work);
   }
   WriteRunners(runners, checkpoint);
@@ -70,8 +109,8 @@ Ensemble Ensemble::Restore(const Models& models, const Data& data, const v1::Che
   ensemble.y_ = data.y;
   ensemble.tuned_rows_ = data.x.rows();
   std::vector<Runner> runners = ReadRunners(models, checkpoint, data.x.rows());
-  std::erase_if(runners, [](const Runner& runner) { return !(runner.evidence >= -kContention); });
-  ensemble.entries_.resize(std::min(std::ssize(runners), MostContenders(data.x.rows())));
+  runners = Contenders(std::move(runners), data.x.rows());
+  ensemble.entries_.resize(runners.size());
   work.ForEach(std::ssize(ensemble.entries_), [&](Index m) {
     const auto member = runners[m].Condition(data, work);
     ensemble.entries_[m] = {runners[m].model->name, member, runners[m].slips, runners[m].Credit(), member->misfit()};
@@ -102,9 +141,19 @@ std::size_t Ensemble::bytes() const {
 std::vector<Block::Part> Ensemble::Parts() const {
   if (entries_.size() == 1) return {{entries_[0].name, 1, entries_[0].member, entries_[0].slips}};
   std::vector<Block::Part> parts;
-  for (const Entry& entry : entries_) {
+  Eigen::ArrayXXd squares(y_.rows(), std::ssize(entries_));
+  for (Index m = 0; m < squares.cols(); ++m) {
+    squares.col(m) = (y_ - entries_[m].member->LeaveOneOut().mean).rowwise().squaredNorm();
+  }
+  Index closest = 0;
+  squares.colwise().sum().minCoeff(&closest);
+  for (Index m = 0; m < squares.cols(); ++m) {
     // Evidence also rewards a good model of the noise. Leave-one-out error keeps the weight on a good mean.
-    const double error = (y_ - entry.member->LeaveOneOut().mean).squaredNorm();
+    const Entry& entry = entries_[m];
+    const double error = squares.col(m).sum();
+    if (y_.rows() > kRowsToTrustErrors && squares.col(closest).mean() > kNoisy &&
+        IsClearlyWorse(squares.col(m), squares.col(closest)))
+      continue;
     const double score = entry.member->log_likelihood() + entry.credit - y_.rows() / 4.0 * std::log(error + 1e-100);
     parts.push_back({entry.name, std::isfinite(score) ? score / kTemperature : -1e300, entry.member, entry.slips});
   }

@@ -84,4 +84,24 @@ double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data
   return value;
 }
 
+double Overreach(const Model& model, const Vector& theta, const Data& data, const Span& span) {
+  if (model.bend < 0 || !model.even_noise) return 0;
+  const ResponseScale scale(model, theta, span);
+  const ResponseScale::Applied applied = scale.Apply(data);
+  const Matrix features = model.kernel->Embed(theta, data.x);
+  Matrix a = model.kernel->Covariance(theta, features, features);
+  const Vector& noise = applied.observations.noise;
+  a.diagonal() = (1 + kJitter) * a.diagonal() + noise;
+  if (!Cholesky(a)) return 0;
+  const Vector residuals = noise.cwiseProduct(SolveCholesky(a, applied.observations.z));
+  double excess = 0;
+  for (Index i = 0; i < residuals.size(); ++i) {
+    if (noise[i] == 0) continue;
+    const double z = applied.observations.z(i, 0);
+    const double error = scale.Invert(z).value - scale.Invert(z - residuals[i]).value;
+    excess += (error * error / applied.measured_noise[i] - residuals[i] * residuals[i] / noise[i]) / 2;
+  }
+  return std::max(0.0, excess);
+}
+
 }  // namespace sonde

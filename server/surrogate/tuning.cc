@@ -87,7 +87,9 @@ Tuner::Tuned Tuner::Climb(const Model& model, const Vector& start, int evaluatio
     return value;
   };
   const Minimum minimum = Minimize(cost, start.cwiseQuotient(unit), lower, upper, evaluations, 3e-3);
-  return {minimum.x.cwiseProduct(unit), -minimum.value};
+  Tuned tuned{minimum.x.cwiseProduct(unit), -minimum.value};
+  for (const Data& group : groups_) tuned.log_posterior -= Overreach(model, tuned.theta, group, span_);
+  return tuned;
 }
 
 double Tuner::Complexity(const Model& model, const Vector& theta) const {

@@ -144,6 +144,18 @@ TEST(Best, MayHaveBeenMeasuredBetweenSteps) {
   EXPECT_EQ(Setting(best.predicted(), "x0"), 40);
 }
 
+TEST(Best, WarnsOfASlipAndOfAFailingRegion) {
+  Study study(Box(2, 0, 1, R"({"name": "y", "goal": {"maximize": {}}})"), kEnsemble);
+  Rng rng(1);
+  study.RunAt(0.6 * Sobol(30, 2, 1), [&](const Values& x) { return Values{6 + x[0] + x[1] + 0.01 * rng.Normal()}; });
+  study.campaign().infeasible = 0.2 * Sobol(8, 2, 1).array() + 0.8;
+  EXPECT_THAT(Ok(GetBest(study.campaign(), {})).warnings(), testing::IsEmpty());
+  EXPECT_THAT(Ok(GetBest(study.campaign(), Json(R"({"fixed": {"x0": 0.9, "x1": 0.9}})"))).warnings(),
+              testing::ElementsAre(HasSubstr("infeasible")));
+  study.data().y(7) *= 10;
+  EXPECT_THAT(Ok(GetBest(study.campaign(), {})).warnings(), testing::ElementsAre(HasSubstr("check trial 7")));
+}
+
 TEST(Best, IsNearestTheLimitsWhenNoneIsLikelyWithinThem) {
   Study study(Box(1, 0, 1, R"({"name": "y", "limits": {"min": 50}})"), kProcess);
   study.RunAt(Vector::LinSpaced(12, 0, 0.5), [](const Values& x) { return Values{std::sin(12 * x[0])}; });
@@ -179,6 +191,27 @@ TEST(Diagnostics, DescribeASoundModel) {
   EXPECT_EQ(found.leave_one_out().measured(99), study.data().y(99));
   EXPECT_FALSE(reply.can_stop());
   EXPECT_THAT(reply.advice(), HasSubstr("target_error"));
+}
+
+TEST(Diagnostics, NeverAdviseStoppingOnANarrowDesign) {
+  const Vector line = Vector::LinSpaced(40, 0, 1);
+  for (const auto& [settings, advice] :
+       {std::pair<Matrix, std::string>(Matrix::Constant(40, 2, 0.5), "has 1 of the 24"),
+        {line.replicate(1, 2), "narrow part"}}) {
+    Study study(Box(2, 0, 1, R"({"name": "y", "target_error": 0.05})"), kEnsemble);
+    Rng rng(1);
+    study.RunAt(settings, [&](const Values& x) { return Values{x[0] - x[1] + 0.01 * rng.Normal()}; });
+    EXPECT_THAT(Ok(GetDiagnostics(study.campaign(), {})).advice(), HasSubstr(advice));
+  }
+}
+
+TEST(Diagnostics, DoubtErrorBarsThatReplicatesContradict) {
+  Study study(Box(1, 0, 1), kProcess);
+  Rng rng(1);
+  study.RunAt(Vector::LinSpaced(6, 0, 1).replicate(5, 1),
+              [&](const Values& x) { return Values{x[0] + 0.1 * rng.Normal()}; });
+  study.data().stddev = Matrix::Constant(30, 1, 0.001);
+  EXPECT_THAT(Ok(GetDiagnostics(study.campaign(), {})).advice(), HasSubstr("Check the error bars"));
 }
 
 TEST(Diagnostics, FlagASlip) {

@@ -137,6 +137,25 @@ TEST_F(Strategies, AnOptimumOnTheEdgeOfFailureCostsNoWholePlate) {
   EXPECT_THAT(best.point().fields().at("a").number_value(), testing::AllOf(testing::Gt(0.68), testing::Le(0.7)));
 }
 
+TEST_F(Strategies, TheFarSideOfAFailingBandIsFound) {
+  Create(R"("budget": 60)", R"(, "goal": {"maximize": {}})");
+  const auto run = [&](const v1::Trial& trial) {
+    const auto [a, b] = PlaceOf(trial);
+    Tell(trial, a > 0.4 && a < 0.7
+                    ? R"("failure": {"infeasible": true})"
+                    : absl::Substitute(R"("values": {"y": $0})", -std::pow(a - 0.9, 2) - std::pow(b - 0.5, 2)));
+    return a;
+  };
+  for (const char* a : {"0.1", "0.25", "0.38", "0.45", "0.55"}) {
+    for (const v1::Trial& trial : Ask(3, absl::Substitute(R"(, "fixed": {"a": $0})", a))) run(trial);
+  }
+  EXPECT_THAT(Ok(server_.client().SuggestNext(Json(R"({"session_id": "$0", "fixed": {"a": 0.5}})", id_))).warnings(),
+              testing::ElementsAre(testing::HasSubstr("likely to be infeasible")));
+  double farthest = 0;
+  for (int i = 0; i < 20; ++i) farthest = std::max(farthest, run(Ask(1).at(0)));
+  EXPECT_GT(farthest, 0.7);
+}
+
 TEST_F(Strategies, ARegionThatAlwaysFailsDoesNotHoldUpStopping) {
   LateFailures(true, R"(, "target_error": 0.01)");
   const auto diagnostics = Ok(server_.client().GetDiagnostics(Json(R"({"session_id": "$0"})", id_)));

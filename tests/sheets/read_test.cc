@@ -70,6 +70,9 @@ TEST(ReadResults, SaysWhatItPassedOver) {
 TEST(ReadResults, RefusesARowThatMayBeASummaryAndAnotherUnit) {
   EXPECT_THAT(Reading("id,oven_temp,solvent,yield\na,1,THF,2\nb,3,THF,4\nMax,3,THF,4\n"),
               HasSubstr(R"(row 4, column A ("id"): "Max" may head a summary)"));
+  EXPECT_THAT(Reading("id,oven_temp,solvent,yield\na,1,THF,2\nOverall mean,1,THF,2\n"),
+              HasSubstr("may head a summary"));
+  EXPECT_EQ(Reading("id,oven_temp,solvent,yield\na,1,THF,2\nMean (n=3),1,THF,2\nSD (n=3),0,THF,0\n"), "1 THF 2|");
   EXPECT_EQ(Reading("who,oven_temp,solvent,yield\nMax,1,THF,2\nAda,3,THF,4\n"), "1 THF 2|3 THF 4|");
   EXPECT_THAT(Reading("oven_temp,solvent,yield\n(C),,%\n1,THF,2\n"), HasSubstr("the spec's unit is \"K\""));
 }

@@ -55,6 +55,25 @@ TEST(Fitter, AGlitchInALongScanSparesTheRest) {
   EXPECT_NEAR(posterior->LeaveOneOut().mean(600), Waves(data.x.row(600)), 0.02);
 }
 
+TEST(Fitter, LopsidedNoiseDoesNotSpoilTheMean) {
+  // One run in five gives a tenth of the usual value, so the mean is 0.82 of that.
+  const Function mean = [](const RowVector& x) { return 0.02 + x[0] * x[0] * (1 + std::sin(5 * x[1]) / 2); };
+  for (int seed = 0; seed < 3; ++seed) {
+    const Data once = Sample(mean, 100, 2, 0, seed);
+    Data data{once.x.replicate(3, 1), once.y.replicate(3, 1) / 0.82};
+    Rng rng(seed);
+    for (double& y : data.y.col(0)) y = y * (rng.Uniform() < 0.2 ? 0.1 : 1) + 0.002 * rng.Normal();
+    EXPECT_LT(Error(*Memory().Fit(data), mean), 0.08) << seed;  // the usual value is 0.11 away
+  }
+}
+
+TEST(Fitter, APassOrFailResponseIsReproduced) {
+  for (int seed = 0; seed < 8; ++seed) {
+    const Data data = Sample([](const RowVector& x) { return x.sum() < 1.3; }, 40, 2, seed % 2 * 0.01, seed);
+    EXPECT_LT((Memory().Fit(data)->Mean(data.x, Work()) - data.y).cwiseAbs().maxCoeff(), 0.25) << seed;
+  }
+}
+
 TEST(Fitter, AHitOnABaselineIsNotWild) {
   for (const double noise : {0.0, 1e-6}) {
     Data data = Sample([](const RowVector&) { return 0.0; }, 30, 2, noise);

@@ -164,6 +164,7 @@ class Session:
         request = analysis_pb2.GetBestRequest()
         _convert.set_point(request.fixed, fixed or {})
         reply = self._call("GetBest", request)
+        warn(reply.warnings, depth=1)
         settings = {name: getattr(reply, name) for name in ("predicted", "measured") if reply.HasField(name)}
         return {name: dict(_convert.plain(best), point=self._point(best.point)) for name, best in settings.items()}
 

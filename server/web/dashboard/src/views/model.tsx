@@ -72,23 +72,30 @@ function Best({
   return (
     <Card title={`Best ${name}`}>
       <Answer query={query} what="the best setting">
-        {({ predicted, measured }) =>
-          [predicted, measured].map(
-            (best, i) =>
-              best && (
-                <div key={i} class="best">
-                  <span class="note">{i ? `Of those run: trial ${best.trial_id}` : "Predicted"}</span>
-                  <strong>{estimate(own(best.mean, name) ?? NaN, own(best.stddev, name) ?? NaN)}</strong>
-                  <button class="quiet" onClick={() => hold(settingOf(space, best.point))}>
-                    Slice there
-                  </button>
-                  {best.in_spec_probability !== undefined && (
-                    <span class="note">{percent(best.in_spec_probability)} likely within limits</span>
-                  )}
-                </div>
-              ),
-          )
-        }
+        {({ predicted, measured, warnings }) => (
+          <>
+            {[predicted, measured].map(
+              (best, i) =>
+                best && (
+                  <div key={i} class="best">
+                    <span class="note">{i ? `Of those run: trial ${best.trial_id}` : "Predicted"}</span>
+                    <strong>{estimate(own(best.mean, name) ?? NaN, own(best.stddev, name) ?? NaN)}</strong>
+                    <button class="quiet" onClick={() => hold(settingOf(space, best.point))}>
+                      Slice there
+                    </button>
+                    {best.in_spec_probability !== undefined && (
+                      <span class="note">{percent(best.in_spec_probability)} likely within limits</span>
+                    )}
+                  </div>
+                ),
+            )}
+            {warnings.map((warning) => (
+              <p key={warning} class="notice warning">
+                {warning}
+              </p>
+            ))}
+          </>
+        )}
       </Answer>
     </Card>
   );
