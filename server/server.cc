@@ -87,7 +87,7 @@ struct Security {
   TlsFiles tls;
   std::string tokens;
 
-  absl::StatusOr<Access> LoadAccess() const { return Access::Load(tokens, !tls.client_ca.empty()); }
+  Access LoadAccess() const { return {tokens, !tls.client_ca.empty()}; }
 };
 
 // What the flags name and, off loopback, whatever else is needed, which is made on first use.
@@ -153,7 +153,9 @@ struct Server::State {
     std::unique_lock lock(mutex);
     std::condition_variable_any sleep;
     while (!sleep.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
-      std::future<absl::Status> check = std::async(std::launch::async, [this] { return sessions->Ping(); });
+      // Deferred only if no thread is to be had.
+      std::future<absl::Status> check =
+          std::async(std::launch::async | std::launch::deferred, [this] { return sessions->Ping(); });
       if (check.wait_for(kStorePatience) == std::future_status::timeout) {
         grpc->SetHealthy(service->NoteStore(absl::UnavailableError("the store does not answer")));
       }
@@ -183,7 +185,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
                          Sessions::Open({.store = options.store, .cache_bytes = Mebibytes(options.cache_mib)}));
   if (is_new) Log(LogLevel::kInfo, "created", {{"file", options.store}});
   SONDE_ASSIGN_OR_RETURN(const Security security, Secure(options, hostnames, {grpc, http}));
-  SONDE_ASSIGN_OR_RETURN(Access access, security.LoadAccess());
+  Access access = security.LoadAccess();
+  SONDE_RETURN_IF_ERROR(access.fault());
 
   auto state = std::make_unique<State>();
   state->security = security;
@@ -235,10 +238,10 @@ Server::~Server() {
 }
 
 void Server::ReloadTokens() {
-  absl::StatusOr<Access> access = state_->security.LoadAccess();
-  if (!access.ok()) return Log(LogLevel::kError, "tokens_kept", {{"error", std::string(access.status().message())}});
-  state_->service->SetAccess(*std::move(access));
-  Log(LogLevel::kInfo, "tokens_reloaded");
+  const Access access = state_->security.LoadAccess();
+  state_->service->SetAccess(access);
+  Log(access.fault().ok() ? LogLevel::kInfo : LogLevel::kError, "tokens_reloaded",
+      {{"error", std::string(access.fault().message())}});
 }
 
 std::shared_ptr<grpc::Channel> Server::channel() const { return state_->grpc->channel(); }

@@ -46,7 +46,7 @@ class Server {
   // Drains calls in progress, and stops.
   ~Server();
 
-  // Reads the tokens again, and logs the outcome. If they are faulty, the old ones stay.
+  // Reads the tokens again, and logs the outcome. Faulty ones are left out.
   void ReloadTokens();
 
   // A channel that does not leave the process.

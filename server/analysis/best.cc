@@ -1,4 +1,5 @@
 // The best setting by the posterior mean, among those that are likely to be in specification.
+#include <fmt/core.h>
 #include <google/protobuf/struct.pb.h>
 
 #include <algorithm>
@@ -16,6 +17,9 @@ namespace {
 // The optimum usually lies on a limit, where anything less would advise a setting that may well break it.
 constexpr double kWantedInSpec = 0.95;
 constexpr double kWantedFeasible = 0.99;
+// One with this share of that chance is advised, with a warning, if it is better by this share of the results' spread.
+constexpr double kLeastFeasible = 0.8;
+constexpr double kFarBetter = 0.5;
 // Below this the likeliest setting is merely the least known, so the one predicted nearest the limits is advised.
 constexpr double kHopelessInSpec = 0.05;
 // How far a measured setting may lie outside the space, as when a dispenser misses.
@@ -54,6 +58,12 @@ class Judge {
     all.resize(count);
     for (Contender& contender : all) contender.setting = settings.row(contender.row);
     return all;
+  }
+
+  bool IsFarBetter(const Merit& merit, const Merit& other) const {
+    const auto output = campaign_.outputs.optimised();
+    if (merit.first != other.first || !output) return merit.first > other.first + kFarBetter;
+    return merit.second > other.second + kFarBetter * posterior_.scale()[*output];
   }
 
   void Write(const RowVector& setting, v1::GetBestResponse::Setting& reply) const {
@@ -111,7 +121,8 @@ class Judge {
 };
 
 // Random local search with a step that shrinks as it fails. Steps, labels and constraints rule out gradients.
-Contender Refine(const Judge& judge, const Feasibility& feasibility, const Space& space, Contender best, Rng& rng) {
+Contender Refine(const Judge& judge, const Feasibility& feasibility, double chance, const Space& space, Contender best,
+                 Rng& rng) {
   constexpr Index kTrials = 64;
   const Index d = space.dimension();
   double radius = 0.2;
@@ -126,8 +137,7 @@ Contender Refine(const Judge& judge, const Feasibility& feasibility, const Space
         if (labels == 0 && rng.Uniform() < share) x(i, j) += length * rng.Normal();
       }
     }
-    const std::vector<Contender> found =
-        judge.Best(feasibility.Keep(space.Snap(space.Decode(x), rng), 0, kWantedFeasible), 1);
+    const std::vector<Contender> found = judge.Best(feasibility.Keep(space.Snap(space.Decode(x), rng), 0, chance), 1);
     if (!found.empty() && found[0].merit > best.merit) {
       best = found[0];
     } else {
@@ -137,17 +147,18 @@ Contender Refine(const Judge& judge, const Feasibility& feasibility, const Space
   return best;
 }
 
-std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& feasibility, const Space& space,
-                                      const Matrix& measured, Rng& rng) {
+// Among the settings with this `chance` of being feasible, or else the likeliest.
+std::optional<Contender> BestAnywhere(const Judge& judge, const Feasibility& feasibility, double chance,
+                                      const Space& space, const Matrix& measured, Rng& rng) {
   const std::optional<Matrix> all = space.pool().rows() > 0 ? space.pool() : space.Enumerate(20'000);
   const Matrix candidates = all ? *all
                                 : Stack(space.Place(Sobol(4096, space.dimension(), rng.Bits()), rng),
                                         space.Snap(Rows(measured, Spaced(measured.rows(), 1000)), rng));
-  std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1, kWantedFeasible), 6);
+  std::vector<Contender> starts = judge.Best(feasibility.Keep(candidates, 1, chance), 6);
   if (starts.empty()) starts = judge.Best(candidates, 6);
   if (starts.empty()) return std::nullopt;
   if (all) return starts[0];
-  for (Contender& start : starts) start = Refine(judge, feasibility, space, start, rng);
+  for (Contender& start : starts) start = Refine(judge, feasibility, chance, space, start, rng);
   return *std::ranges::max_element(starts, {}, &Contender::merit);
 }
 
@@ -208,28 +219,37 @@ absl::StatusOr<v1::GetBestResponse> GetBest(const Campaign& campaign, const v1::
   const Matrix measured = Rows(campaign.settings, rows);
   Rng rng = campaign.Stream("best");
   const Feasibility feasibility(campaign);
-  const auto predicted = BestAnywhere(judge, feasibility, space, measured, rng);
+  auto predicted = BestAnywhere(judge, feasibility, kWantedFeasible, space, measured, rng);
   if (!predicted) {
     return Error(absl::StatusCode::kFailedPrecondition, "ALL_INFEASIBLE",
                  "every setting that could be best is infeasible");
   }
-  judge.Write(predicted->setting, *reply.mutable_predicted());
 
   const Matrix distances = space.SquaredDistances(space.Quantiles(measured), space.Quantiles(predicted->setting));
   const Indices near = Greatest(-distances, std::min(kMostJudged, measured.rows()));
+  std::optional<RowVector> proven;
   for (const Contender& best : judge.Best(Rows(measured, near), 1)) {
     judge.Write(best.setting, *reply.mutable_measured());
     reply.mutable_measured()->set_trial_id(campaign.trial_id(rows[near[best.row]]));
     // Next to an infeasible region, a setting that has run may beat all that are merely likely to.
-    const bool proven = best.merit > predicted->merit && IsOffered(space, best.setting);
-    if (proven || best.setting == predicted->setting) *reply.mutable_predicted() = reply.measured();
+    if (best.merit > predicted->merit && IsOffered(space, best.setting)) predicted = best;
+    proven = best.setting;
     if (IsSlip(*posterior, rows[near[best.row]])) {
       reply.add_warnings("check trial " + reply.measured().trial_id() +
                          ": no other result confirms it, so it may be a slip");
     }
   }
-  if (reply.predicted().trial_id().empty() && feasibility.Chances(predicted->setting)[0] < 0.5) {
-    reply.add_warnings("the predicted setting is likely to be infeasible, as is every other that could be advised");
+  if (feasibility.learned()) {
+    const double least = kLeastFeasible * feasibility.Chances(predicted->setting)[0];
+    const auto bolder = BestAnywhere(judge, feasibility, least, space, measured, rng);
+    if (bolder && judge.IsFarBetter(bolder->merit, predicted->merit)) predicted = bolder;
+  }
+  judge.Write(predicted->setting, *reply.mutable_predicted());
+  if (proven == predicted->setting) {
+    reply.mutable_predicted()->set_trial_id(reply.measured().trial_id());
+  } else if (const double chance = feasibility.Chances(predicted->setting)[0]; chance < 0.95) {
+    reply.add_warnings(
+        fmt::format("the predicted setting may be infeasible: its chance of running is {:.0f}%", 100 * chance));
   }
   return reply;
 }

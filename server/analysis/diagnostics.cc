@@ -109,12 +109,16 @@ class Examination {
     const Space& space = campaign_.space;
     const Index needed = ResultsNeededToStop(space.dimension());
     const Matrix distinct = SettingSet().Others(Rows(campaign_.settings, rows_));
-    // A small space may have no more settings than these.
-    if (std::ssize(rows_) < needed || distinct.rows() < std::min(needed, SettingSet().Others(draws).rows())) {
-      return absl::StrFormat("%s has %d of the %d results at different settings that it takes to judge its error.",
-                             name, distinct.rows(), needed);
+    if (std::ssize(rows_) < needed) {
+      return absl::StrFormat("%s has %d of the %d results that it takes to judge its error.", name, rows_.size(),
+                             needed);
     }
-    if (!SpansInputs(space.Quantiles(distinct), space.Quantiles(draws))) {
+    // A small space may have fewer settings than that.
+    if (const Index wanted = std::min(needed, SettingSet().Others(draws).rows()); distinct.rows() < wanted) {
+      return absl::StrFormat("%s has %d of the %d different settings that it takes to judge its error.", name,
+                             distinct.rows(), wanted);
+    }
+    if (!SpansInputs(space.Quantiles(distinct), space.Quantiles(draws), space.label_counts())) {
       return absl::StrCat("the results of ", name, " lie in a narrow part of the space, and say little of the rest.");
     }
     if (!varies())

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
+#include <memory>
 
 #include "numeric/selection.h"
 #include "space/setting_set.h"
@@ -94,19 +94,19 @@ void Feasibility::Train(const Vector& labels) {
   static constexpr auto kShapes = std::to_array<Shape>(
       {{3, 1e-7}, {0.8, 1e-6}, {0.3, 1e-4}, {0.12, 1e-2}, {0.8, 0.05}, {0.8, 1e-6, 1'000}, {0.3, 1e-4, 10}});
   telling_ = MostTelling(campaign_.space, trials_, labels);
-  std::vector<std::optional<Classifier>> classifiers(kShapes.size());
+  std::vector<std::unique_ptr<Classifier>> classifiers(kShapes.size());
   Eigen::ArrayXd weights(kShapes.size());
   campaign_.work.ForEach(kShapes.size(), [&](Index s) {
     Matrix covariance = Covariance(kShapes[s], trials_, trials_);
     covariance.diagonal().array() += kShapes[s].flukes;
+    classifiers[s] = std::make_unique<Classifier>(covariance, kOptimism, labels);
     // The best of many parameters can be telling by chance.
-    weights[s] = classifiers[s].emplace(covariance, kOptimism, labels).score() -
-                 (kShapes[s].focus > 0 ? std::log(trials_.cols()) : 0);
+    weights[s] = classifiers[s]->score() - (kShapes[s].focus > 0 ? std::log(trials_.cols()) : 0);
   });
   weights = (weights - weights.maxCoeff()).exp();
   weights = (weights < kLeastWeight).select(0, weights);
   for (Index s = 0; s < weights.size(); ++s) {
-    if (weights[s] > 0 && classifiers[s]) experts_.push_back({kShapes[s], *classifiers[s], weights[s] / weights.sum()});
+    if (weights[s] > 0) experts_.push_back({kShapes[s], *classifiers[s], weights[s] / weights.sum()});
   }
 }
 

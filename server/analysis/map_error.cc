@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "numeric/linalg.h"
 
 namespace sonde {
@@ -40,14 +41,23 @@ ErrorBound BoundMapError(const Record& record, const Claim& claim) {
   return {std::isnan(bound) ? kInfinity : bound, std::sqrt(doubted)};
 }
 
-bool SpansInputs(const Matrix& results, const Matrix& draws) {
+bool SpansInputs(Matrix results, Matrix draws, const std::vector<int>& label_counts) {
+  for (Index j = 0; j < draws.cols(); ++j) {
+    if (label_counts[j] == 0) continue;
+    const absl::flat_hash_set<double> tried(results.col(j).begin(), results.col(j).end());
+    const auto untried =
+        std::count_if(draws.col(j).begin(), draws.col(j).end(), [&](double label) { return !tried.contains(label); });
+    if (20 * untried > draws.rows()) return false;
+    results.col(j).setZero();
+    draws.col(j).setZero();
+  }
   const auto covariance = [](const Matrix& points) -> Matrix {
     return Gram(points.rowwise() - points.colwise().mean()) / points.rows();
   };
   const Matrix wanted = covariance(draws);
   const Matrix surplus = covariance(results) - wanted / 9;
   // The margin excuses directions that a constraint has all but closed.
-  return SymmetricEigensystem(surplus).values[0] >= -1e-4 * wanted.diagonal().cwiseMin(1).maxCoeff();
+  return SymmetricEigensystem(surplus).values[0] >= -1e-4 * wanted.diagonal().maxCoeff();
 }
 
 }  // namespace sonde

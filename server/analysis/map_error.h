@@ -2,6 +2,8 @@
 // judged against true errors by tests/bench/stopping.py.
 #pragma once
 
+#include <vector>
+
 #include "numeric/matrix.h"
 
 namespace sonde {
@@ -36,8 +38,9 @@ double ProvenNoise(const Record& record);
 // made beforehand, where there are any.
 ErrorBound BoundMapError(const Record& record, const Claim& claim);
 
-// Whether the results vary in every direction that the inputs do, by at least a third as much. Both are quantiles.
-bool SpansInputs(const Matrix& results, const Matrix& draws);
+// Whether the results vary in every direction that the inputs do, by at least a third as much, and have the labels of
+// all but a twentieth of the draws. Both are quantiles.
+bool SpansInputs(Matrix results, Matrix draws, const std::vector<int>& label_counts);
 
 // With fewer distinct settings than this, no bound is believed: a feature between them would leave no trace.
 inline Index ResultsNeededToStop(Index parameters) { return 20 + 2 * parameters; }

@@ -33,27 +33,27 @@ absl::StatusOr<Role> RoleOf(const std::filesystem::path& path) {
 
 }  // namespace
 
-absl::StatusOr<Access> Access::Load(const std::string& tokens, bool needs_certificate) {
-  Access access;
-  access.needs_certificate_ = needs_certificate;
-  if (tokens.empty()) return access;
-
+Access::Access(const std::string& tokens, bool needs_certificate)
+    : needs_token_(!tokens.empty()), needs_certificate_(needs_certificate) {
+  if (tokens.empty()) return;
   std::error_code error;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(tokens, error)) {
-    const std::string name = path.filename();
-    if (name.starts_with('.') || name.ends_with('~')) continue;  // a Kubernetes volume's links, an editor's copies
-    SONDE_ASSIGN_OR_RETURN(const Role role, RoleOf(path));
-    SONDE_ASSIGN_OR_RETURN(std::string secret, ReadSecret(path));
-    absl::StripAsciiWhitespace(&secret);
-    if (secret.size() < kShortestSecret || !std::all_of(secret.begin(), secret.end(), absl::ascii_isgraph)) {
-      return BadToken(path, absl::StrCat("must hold ", kShortestSecret, " or more ASCII characters, without spaces"));
-    }
-    if (const Token* twin = access.Find(secret)) return BadToken(path, "holds the same secret as " + twin->name);
-    access.tokens_.push_back({path.stem(), role, DigestOf(secret)});
+    if (!IsPassedOver(path)) fault_.Update(Add(path));
   }
-  if (error) return BadToken(tokens, "must be a readable folder: " + error.message());
-  if (access.tokens_.empty()) return BadToken(tokens, "holds no token");
-  return access;
+  if (error) fault_.Update(BadToken(tokens, "must be a readable folder: " + error.message()));
+  if (tokens_.empty()) fault_.Update(BadToken(tokens, "holds no token"));
+}
+
+absl::Status Access::Add(const std::filesystem::path& path) {
+  SONDE_ASSIGN_OR_RETURN(const Role role, RoleOf(path));
+  SONDE_ASSIGN_OR_RETURN(std::string secret, ReadSecret(path));
+  absl::StripAsciiWhitespace(&secret);
+  if (secret.size() < kShortestSecret || !std::all_of(secret.begin(), secret.end(), absl::ascii_isgraph)) {
+    return BadToken(path, absl::StrCat("must hold ", kShortestSecret, " or more ASCII characters, without spaces"));
+  }
+  if (const Token* twin = Find(secret)) return BadToken(path, "holds the same secret as " + twin->name);
+  tokens_.push_back({path.stem(), role, DigestOf(secret)});
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Access::Check(const Caller& caller, Role needed) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -27,12 +28,15 @@ class Access {
  public:
   // `tokens` is a folder with one file for each token, named NAME.read, NAME.write or NAME.admin, which holds the
   // secret. If it is the empty string no token is asked for.
-  static absl::StatusOr<Access> Load(const std::string& tokens, bool needs_certificate);
+  Access(const std::string& tokens, bool needs_certificate);
+
+  // The first thing wrong with the folder. Its sound tokens work regardless, and with none, nobody is let in.
+  const absl::Status& fault() const { return fault_; }
 
   // The caller's name for the history, which is empty on an open server, or why it is turned away.
   absl::StatusOr<std::string> Check(const Caller& caller, Role needed) const;
 
-  bool needs_token() const { return !tokens_.empty(); }
+  bool needs_token() const { return needs_token_; }
 
  private:
   using Digest = std::array<unsigned char, 32>;
@@ -42,11 +46,14 @@ class Access {
     Digest digest;
   };
 
+  absl::Status Add(const std::filesystem::path& path);
   static Digest DigestOf(absl::string_view secret);
   const Token* Find(absl::string_view secret) const;
 
   std::vector<Token> tokens_;
-  bool needs_certificate_ = false;
+  bool needs_token_;
+  bool needs_certificate_;
+  absl::Status fault_;
 };
 
 }  // namespace sonde

@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<std::string>> ParseHostnames(const std::vector<std::s
   std::vector<std::string> names =
       absl::StrSplit(absl::AsciiStrToLower(absl::StrJoin(given, " ")), absl::ByAnyChar(" \t"), absl::SkipEmpty());
   for (const std::string& name : names) {
-    if (IsIpAddress(name) || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos)
+    if (IsIpAddress(name) || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.*") == std::string::npos)
       continue;
     return absl::InvalidArgumentError("--hostnames: " + Quote(name) +
                                       " must be a host's name or address, without a port");

@@ -165,11 +165,16 @@ absl::Status EnsureCertificate(const TlsFiles& files, const std::vector<std::str
   return WriteSecret(files.certificate, 0644, [&](FILE* file) { return PEM_write_X509(file, certificate.get()) == 1; });
 }
 
+bool IsPassedOver(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.starts_with('.') || name.ends_with('~');
+}
+
 absl::Status EnsureToken(const fs::path& path) {
   SONDE_ASSIGN_OR_RETURN(const Folder lock, LockFolder(path.parent_path()));
   std::error_code missing;
   for (const fs::path& other : fs::directory_iterator(path.parent_path(), missing)) {
-    if (!other.filename().string().starts_with('.')) return absl::OkStatus();
+    if (!IsPassedOver(other)) return absl::OkStatus();
   }
   std::string secret(32, '\0');
   if (RAND_bytes(reinterpret_cast<unsigned char*>(secret.data()), secret.size()) != 1) {

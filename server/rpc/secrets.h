@@ -27,6 +27,9 @@ absl::Status CheckTlsFiles(const TlsFiles& files);
 // One that exists must cover `names`.
 absl::Status EnsureCertificate(const TlsFiles& files, const std::vector<std::string>& names);
 
+// Whether a file among the tokens is none: one of a Kubernetes volume's links, or an editor's copy.
+bool IsPassedOver(const std::filesystem::path& file);
+
 // Makes a random token at `path`, unless its folder holds something already.
 absl::Status EnsureToken(const std::filesystem::path& path);
 

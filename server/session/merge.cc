@@ -48,6 +48,11 @@ class Merger {
       outcome_.clear_missing();
     }
     Measurements(reading);
+    const auto is_given = [](double value) { return !std::isnan(value); };
+    if (std::ranges::any_of(reading.given.values(), is_given) &&
+        std::ranges::count_if(outcome_.values(), is_given) == definition_.outputs.size()) {
+      violations_.Add(field_ + ".failure", "comes with a value for every response; report one or the other");
+    }
     if (conflicts_ != nullptr && outcome_.state() == state) return;
     if (outcome_.has_failure() || outcome_.state() == v1::Trial::COMPLETED) {
       Conflict("failure", "is set, but the trial is " + v1::Trial::State_Name(outcome_.state()));

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 
@@ -127,11 +125,7 @@ Reading ReadResult(const Definition& definition, const v1::Result& result, const
     if (seen.insert(name).second) reader.Missing(name);
   }
   if (result.has_failure()) {
-    const auto is_given = [](double value) { return !std::isnan(value); };
-    if (std::ranges::count_if(reading.given.values(), is_given) == definition.outputs.size()) {
-      violations.Add(field + ".failure", "comes with a value for every response; report one or the other");
-    }
-    // A failed run may be tried again, so nothing is missing for good.
+    // A failed trial still takes a late result, so nothing is missing for good.
     reading.given.clear_missing();
     reading.gaps.clear();
     if (std::ssize(result.failure().reason()) > kTextBytes) {

@@ -29,30 +29,33 @@ struct Profile {
   bool numeric() const { return !labelled && numbers > 0 && 2 * numbers >= filled - words; }
 };
 
-// The number that a cell opens with, after any sign such as "<", and what follows it.
-std::pair<std::string_view, std::string_view> SplitQuantity(std::string_view text) {
-  for (const std::string_view sign : {"<", ">", "=", "~", "\u2264", "\u2265", "\u2248", " "}) {
+// "5 mg", "5mg", "5%", "<0.1" and "1±0.2", which must be refused as numbers and not pass as labels. Not "2-propanol" or
+// "316L".
+bool IsQuantity(std::string_view text) {
+  static constexpr auto kUnits = std::to_array<std::string_view>(
+      {"kg", "g",  "mg", "ug", "µg", "mL", "ml",  "uL", "µL", "M", "mM", "uM", "µM",  "nM",
+       "cm", "mm", "um", "µm", "nm", "s",  "min", "h",  "°C", "K", "V",  "Hz", "rpm", "bar"});
+  for (const std::string_view sign : {"<", ">", "=", "~", "≤", "≥", "≈", " "}) {
     if (text.starts_with(sign)) text.remove_prefix(sign.size());
   }
-  const std::size_t end = std::min(text.find_first_not_of("0123456789.,", 1), text.size());
-  return {text.substr(0, end), text.substr(end)};
+  for (const std::string_view end : {" ", "%", "±", "+/-"}) {
+    if (IsNumber(text.substr(0, text.find(end)))) return true;
+  }
+  return std::ranges::any_of(kUnits, [&](std::string_view unit) {
+    return text.ends_with(unit) && IsNumber(text.substr(0, text.size() - unit.size()));
+  });
 }
 
 Profile ProfileOf(const Reader& reader, const std::vector<int>& rows, int column) {
   Profile profile{.column = column};
   absl::flat_hash_set<std::string_view> texts;
-  absl::flat_hash_set<std::string_view> endings;
   std::optional<double> last;
   for (const int row : rows) {
     const std::string_view text = reader.Text(row, column);
     if (text.empty()) continue;
     ++profile.filled;
     texts.insert(text);
-    // "5 mg", "5%", "<0.1" and "1±0.2" count, so that they are refused as numbers and do not pass as labels.
-    const auto [amount, rest] = SplitQuantity(text);
-    endings.insert(IsNumber(amount) ? rest : "");
-    if (IsNumber(text) || (IsNumber(amount) && (rest.empty() || rest[0] == ' ' || rest[0] == '%' ||
-                                                rest.starts_with("\u00b1") || rest.starts_with("+/-")))) {
+    if (IsQuantity(text)) {
       ++profile.numbers;
     } else if (ParseWord(text) != Word::kOther) {
       ++profile.words;
@@ -61,9 +64,6 @@ Profile ProfileOf(const Reader& reader, const std::vector<int>& rows, int column
     profile.counts_up = profile.counts_up && number && (!last || *number == *last + 1);
     last = number;
   }
-  // So do "5mg" and "10mg", but not "2-propanol" and "1-butanol".
-  if (endings.size() == 1 && !endings.begin()->empty() && endings.begin()->size() <= 4)
-    profile.numbers = profile.filled;
   profile.distinct = static_cast<int>(texts.size());
   return profile;
 }

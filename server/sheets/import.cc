@@ -76,7 +76,7 @@ class Planner {
          "Kept the session's values for the empty cells of {}. To remove one, write `lost` and give --changed=amend.");
     Tell(empty_, "Skipped {}: no value.");
     Tell(excluded_, "Skipped {}: marked as excluded.");
-    Tell(still_excluded_, "Left {} excluded. --changed=amend includes what the file does not exclude.");
+    Tell(untoggled_, "Passed over trial_excluded in {}, where the session says otherwise. --changed=amend applies it.");
     Tell(moved_, "Took the settings of {} as those really used, in place of the suggested ones.");
     return std::move(plan_);
   }
@@ -295,6 +295,24 @@ class Planner {
     return rest;
   }
 
+  // An older export may say either, so once a trial has a result, only a correction changes it.
+  bool TogglesExclusion(const ResultRow& row, int trial) {
+    if (row.excluded.value_or(trials_[trial].excluded()) == trials_[trial].excluded()) return false;
+    if (options_.changed == ImportOptions::Changed::kAmend || !HasResult(stored_[trial])) return true;
+    untoggled_.push_back(row.number);
+    return false;
+  }
+
+  // Saves reading the history, which for an imported trial costs as much as its whole file.
+  bool IsAsImported(const ResultRow& row, int trial) const {
+    const auto same_error = [&](const auto& entry) {
+      return !stored_[trial].stddevs().contains(entry.first) ||
+             SameNumber(entry.second, stored_[trial].stddevs().at(entry.first));
+    };
+    return ContentOf(trials_[trial]) == ContentDigest(session_.spec(), names_, stored_[trial]) &&
+           std::all_of(row.result.stddevs().begin(), row.result.stddevs().end(), same_error);
+  }
+
   void Merge(ResultRow row, int trial) {
     taken_[trial] = true;
     const v1::Result& stored = stored_[trial];
@@ -304,18 +322,17 @@ class Planner {
       row.result.mutable_failure()->set_reason("no reading");
     }
     if (!IsCoherent(row)) return;
-    NoteCleared(row, stored);
+    if (!row.result.has_failure()) NoteCleared(row, stored);
     if (DropSuggested(trials_[trial], row.result)) suggested_.push_back(row.number);
     if (HasResult(stored) && IsRoundedCopy(session_.spec(), row.result, stored)) row.result.clear_point();
     Difference difference = Compare(row.result, stored, trials_[trial].state());
-    if (!difference.changes.empty()) difference = Compare(Uncorrected(row, trial), stored, trials_[trial].state());
+    if (!difference.changes.empty() && !IsAsImported(row, trial)) {
+      difference = Compare(Uncorrected(row, trial), stored, trials_[trial].state());
+    }
     if (!difference.changes.empty() && options_.changed != ImportOptions::Changed::kAmend) {
       return MergeAsRepeat(std::move(row), stored, difference);
     }
-    // An older export says "no" too, so only a correction brings a trial back.
-    const bool may_include = options_.changed == ImportOptions::Changed::kAmend;
-    const bool toggles = row.excluded == !trials_[trial].excluded() && (row.excluded == true || may_include);
-    if (row.excluded == false && trials_[trial].excluded() && !may_include) still_excluded_.push_back(row.number);
+    const bool toggles = TogglesExclusion(row, trial);
     if (!difference.changes.empty() || difference.needs_amendment || toggles) {
       v1::AmendTrialRequest& amendment = plan_.amendments.emplace_back();
       amendment.set_session_id(session_.session_id());
@@ -388,7 +405,7 @@ class Planner {
   absl::Status history_status_;
   Violations mistakes_;
   Violations changes_;
-  std::vector<int> corrected_, suggested_, cleared_, empty_, excluded_, still_excluded_, moved_;
+  std::vector<int> corrected_, suggested_, cleared_, empty_, excluded_, untoggled_, moved_;
 };
 
 }  // namespace

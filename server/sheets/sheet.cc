@@ -20,20 +20,16 @@ namespace sonde::sheets {
 
 namespace {
 
-// Whether a quoted cell's second line has numbers where its own row has them. Two stray quotation marks, such as ditto
-// marks, make valid CSV that hides the rows between them.
+// Two stray quotation marks, such as ditto marks, make valid CSV that hides the rows between them in one cell. That
+// cell then has a row's worth of separators for each line break, and numbers between them.
 bool HoldsRows(const Sheet& sheet, int row, int column, char separator) {
   const std::string_view cell = sheet.cell(row, column);
-  const std::size_t start = cell.find_first_not_of("\r\n", cell.find_first_of("\r\n"));
-  if (start == std::string_view::npos) return false;
-  const std::string line(cell.substr(start, cell.find_first_of("\r\n", start) - start));
-  const std::vector<std::string> cells = absl::StrSplit(line, separator);
-  if (std::ssize(cells) <= std::max(column, 1)) return false;
-  const auto is_number = [](std::string_view text) { return IsNumber(Trim(text)); };
-  for (int other = 0; other < std::ssize(cells); ++other) {
-    if (is_number(cells[other]) && is_number(sheet.cell(row, other))) return true;
-  }
-  return false;
+  const auto breaks = std::max(std::ranges::count(cell, '\n'), std::ranges::count(cell, '\r'));
+  if (breaks == 0 || sheet.width(row) < 2 || std::ranges::count(cell, separator) != breaks * (sheet.width(row) - 1))
+    return false;
+  const std::vector<std::string> parts =
+      absl::StrSplit(std::string(cell), absl::ByAnyChar(std::string{separator, '\r', '\n'}));
+  return std::ranges::any_of(parts, [](const std::string& part) { return IsNumber(Trim(part)); });
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ std::vector<RowKind> FindSummaries(const std::vector<std::string_view>& cells) {
     if (hints[i] != Hint::kWeak || !stands_out) continue;
     if (i > 0 && kinds[i - 1] == RowKind::kSummary) {
       kinds[i] = RowKind::kSummary;
-    } else if (i + 1 == cells.size() || hints[i + 1] != Hint::kNone) {
+    } else if (i + 1 < cells.size() ? hints[i + 1] != Hint::kNone : cells[i].size() > 2) {  // "N" may follow "M"
       kinds[i] = RowKind::kDoubtful;
     }
   }

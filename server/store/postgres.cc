@@ -169,15 +169,12 @@ class Postgres : public Database {
 };
 
 // A bare / or @ in a password moves part of it into another field, which libpq's errors would then show.
-bool IsSound(const PQconninfoOption* options) {
-  for (; options->keyword != nullptr; ++options) {
-    const absl::string_view key = options->keyword;
-    const absl::string_view value = absl::NullSafeStringView(options->val);
-    if (key == "port" && value.find_first_not_of("0123456789,") != absl::string_view::npos) return false;
-    if ((key == "host" || key == "dbname") && value.find('@', key == "host" ? 1 : 0) != absl::string_view::npos)
-      return false;
-  }
-  return true;
+bool IsSound(const std::string& url, const PQconninfoOption* options) {
+  const std::size_t start = url.find("://") + 3;
+  const std::size_t last = url.rfind('@', url.find('?'));
+  if (last != std::string::npos && url.find_first_of("/@", start) != last) return false;
+  while (options->keyword != nullptr && options->keyword != std::string_view("port")) ++options;
+  return absl::NullSafeStringView(options->val).find_first_not_of("0123456789,") == absl::string_view::npos;
 }
 
 }  // namespace
@@ -186,7 +183,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& url) {
   // libpq's own message would repeat the URL, with its password.
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(PQconninfoParse(url.c_str(), nullptr),
                                                                             PQconninfoFree);
-  if (!parsed || !IsSound(parsed.get())) {
+  if (!parsed || !IsSound(url, parsed.get())) {
     return Error(absl::StatusCode::kInvalidArgument, "INVALID_STORE_URL",
                  "the store's URL must be like postgresql://user:password@host:5432/database, with special "
                  "characters percent-encoded");

@@ -55,9 +55,9 @@ absl::Status ExpectHead(SqlConnection& connection, const Head& head) {
 
 // A mistyped URL or libpq's key=value form would otherwise become a new SQLite file, named after the password.
 bool IsFileName(const std::string& location) {
-  const auto has = [&](const char* part) { return absl::StrContains(location, part); };
+  const auto has = [&](const char* part) { return absl::StrContains(" " + location, part); };
   return !location.empty() && location[0] != '~' &&
-         std::ranges::none_of(std::array{":/", "postgres:", "postgresql:", "host=", "dbname=", "password="}, has);
+         std::ranges::none_of(std::array{":/", " postgres:", " postgresql:", " host=", " dbname=", " password="}, has);
 }
 
 }  // namespace
@@ -197,9 +197,10 @@ absl::StatusOr<std::filesystem::path> Store::Backup() {
   SONDE_ASSIGN_OR_RETURN(std::filesystem::path copy, database_->Backup());
   const absl::Status sound = CheckRecords();
   if (sound.ok()) return copy;
+  const std::string suspect = copy.string() + ".suspect";
   std::error_code ignored;
-  std::filesystem::remove(copy, ignored);
-  return sound;
+  std::filesystem::rename(copy, suspect, ignored);
+  return Error(sound.code(), ReasonOf(sound), absl::StrCat(sound.message(), "; the copy is ", suspect));
 }
 
 absl::Status Store::CheckRecords() {

@@ -75,8 +75,8 @@ class Store {
   absl::Status Delete(const std::string& id, const Head& head, bool force, const std::string& request_id);
   absl::StatusOr<bool> WasDeleted(const std::string& id, const std::string& request_id);
 
-  // Copies a SQLite store into the folder `backups` beside it, without stopping writes. DATA_LOSS, with no
-  // copy, if a record is damaged, so that a bad copy never displaces a good one.
+  // Copies a SQLite store into the folder `backups` beside it, without stopping writes. If the records then fail
+  // their check, so does the call, and the copy gets the ending .suspect, so that it never displaces a good one.
   absl::StatusOr<std::filesystem::path> Backup();
   absl::Status Ping() { return database_->Ping(); }
 

@@ -122,7 +122,9 @@ absl::Status AddControls(const Space& space, const CallOptions& call, std::vecto
     const RowVector setting = call.controls.row(i).array().isNaN().select(common, call.controls.row(i));
     if (setting.hasNaN()) continue;
     // The user has not seen the shared values, so cannot have meant a control that breaks a constraint with them.
-    if (!call.shared.empty() && call.fresh > 0 && space.pool().rows() == 0 && !space.Fix(setting).ok()) {
+    RowVector unshared = setting;
+    for (const Index j : call.shared) unshared[j] = call.controls(i, j);
+    if (unshared.hasNaN() && space.pool().rows() == 0 && !space.Fix(setting).ok() && space.Fix(unshared).ok()) {
       violations.Add(absl::StrCat("controls[", i, "]"),
                      "breaks a constraint at the batch's shared values; give those parameters in `fixed`");
     }

@@ -52,8 +52,8 @@ class ResponseScale {
 double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data& data, const Span& span,
                              Vector& gradient);
 
-// How many nats that owes to carrying even noise to a bent scale along its tangent. Where the bend is steep, this makes
-// a large error look like a small one, and a model can win by ignoring every result there.
+// By how many nats the likelihood is overstated, where even noise is carried to a bent scale along its tangent. On a
+// steep bend that makes a large error look like a small one, and a model could win by ignoring every result there.
 double Overreach(const Model& model, const Vector& theta, const Data& data, const Span& span);
 
 }  // namespace sonde

@@ -149,11 +149,11 @@ TEST(Best, WarnsOfASlipAndOfAFailingRegion) {
   Rng rng(1);
   study.RunAt(0.6 * Sobol(30, 2, 1), [&](const Values& x) { return Values{6 + x[0] + x[1] + 0.01 * rng.Normal()}; });
   study.campaign().infeasible = 0.2 * Sobol(8, 2, 1).array() + 0.8;
-  EXPECT_THAT(Ok(GetBest(study.campaign(), {})).warnings(), testing::IsEmpty());
+  EXPECT_THAT(Ok(GetBest(study.campaign(), {})).warnings(), testing::Not(testing::Contains(HasSubstr("check trial"))));
   EXPECT_THAT(Ok(GetBest(study.campaign(), Json(R"({"fixed": {"x0": 0.9, "x1": 0.9}})"))).warnings(),
               testing::ElementsAre(HasSubstr("infeasible")));
   study.data().y(7) *= 10;
-  EXPECT_THAT(Ok(GetBest(study.campaign(), {})).warnings(), testing::ElementsAre(HasSubstr("check trial 7")));
+  EXPECT_THAT(Ok(GetBest(study.campaign(), {})).warnings(), testing::Contains(HasSubstr("check trial 7")));
 }
 
 TEST(Best, IsNearestTheLimitsWhenNoneIsLikelyWithinThem) {
@@ -203,6 +203,16 @@ TEST(Diagnostics, NeverAdviseStoppingOnANarrowDesign) {
     study.RunAt(settings, [&](const Values& x) { return Values{x[0] - x[1] + 0.01 * rng.Normal()}; });
     EXPECT_THAT(Ok(GetDiagnostics(study.campaign(), {})).advice(), HasSubstr(advice));
   }
+}
+
+TEST(Diagnostics, NeverAdviseStoppingWhileLabelsAreUntried) {
+  v1::SessionSpec spec = Box(1, 0, 1, R"({"name": "y", "target_error": 0.5})");
+  *spec.add_parameters() = Json(R"({"name": "k", "categorical": {"labels": ["A", "B", "C"]}})");
+  Matrix settings = Vector::LinSpaced(40, 0, 1).replicate(1, 2);
+  for (Index i = 0; i < 40; ++i) settings(i, 1) = 2 * (i % 2);
+  Study study(spec, kEnsemble);
+  study.RunAt(settings, [](const Values& x) { return Values{x[0]}; });
+  EXPECT_THAT(Ok(GetDiagnostics(study.campaign(), {})).advice(), HasSubstr("narrow part"));
 }
 
 TEST(Diagnostics, DoubtErrorBarsThatReplicatesContradict) {

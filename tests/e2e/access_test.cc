@@ -142,12 +142,12 @@ TEST_F(Access, SighupReadsTheTokensAgain) {
     return Eventually([&] { return server.log().find(event) != std::string::npos; });
   };
   std::filesystem::rename(folder_ / "tokens/old.read", folder_ / "tokens/old.read~");
-  ASSERT_TRUE(reload("tokens_kept"));
-  EXPECT_EQ(List(server, {.token = SecretOf("old.read")}), absl::OkStatus());
-  Tokens({"new.read"});
-  ASSERT_TRUE(reload("tokens_reloaded"));
-  EXPECT_EQ(List(server, {.token = SecretOf("new.read")}), absl::OkStatus());
+  ASSERT_TRUE(reload("holds no token"));
   EXPECT_EQ(ErrorReason(List(server, {.token = SecretOf("old.read")})), "TOKEN_UNKNOWN");
+  EXPECT_EQ(ErrorReason(List(server, {})), "TOKEN_REQUIRED");
+  Tokens({"new.read"});
+  ASSERT_TRUE(reload("level=info event=tokens_reloaded"));
+  EXPECT_EQ(List(server, {.token = SecretOf("new.read")}), absl::OkStatus());
 }
 
 TEST_F(Access, EachInsecureFlagGivesUpOnlyWhatItNames) {

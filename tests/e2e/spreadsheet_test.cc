@@ -183,7 +183,8 @@ TEST_F(Spreadsheet, EditsThatAreNotAppliedAreMentioned) {
   EXPECT_THAT(Contents(), ElementsAre(AllOf(HasSubstr("555 "), HasSubstr(" 5 90 ")), HasSubstr(" 6 6 ")));
 
   Succeed({"amend", "lab", sheet[2][kId], "--exclude"});
-  EXPECT_THAT(Import("trial_id,yield,trial_excluded\n" + sheet[2][kId] + ",6,no\n"), HasSubstr("Left row 2 excluded"));
+  EXPECT_THAT(Import("trial_id,yield,trial_excluded\n" + sheet[2][kId] + ",6,no\n"),
+              HasSubstr("Passed over trial_excluded in row 2"));
   Succeed({"import", "lab", "old.csv", "--changed=amend"});
   EXPECT_FALSE(Trials().trials(1).excluded());
 }
@@ -235,6 +236,8 @@ TEST_F(Spreadsheet, AnExclusionAndARunThatFailedHalfwaySurviveAnExport) {
   EXPECT_EQ(Contents("copy"), Contents());
 
   Import("trial_id,yield,purity,trial_excluded\n" + sheet[2][kId] + ",5,5,yes\n");
+  EXPECT_FALSE(Trials().trials(1).excluded());
+  Succeed({"import", "lab", "old.csv", "--changed=amend"});
   EXPECT_TRUE(Trials().trials(1).excluded());
 }
 

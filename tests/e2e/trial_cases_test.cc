@@ -156,7 +156,9 @@ TEST_F(TrialCases, AControlKeepsToThePlatesSharedValues) {
   };
   constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
   EXPECT_THAT(plate(R"({"x0": 0, "x1": 0.5})").status(), IsError(kInvalid, "is shared by the whole batch"));
-  EXPECT_THAT(plate(R"({"x0": 0.9})").status(), IsError(kInvalid, "breaks a constraint"));
+  EXPECT_THAT(plate(R"({"x0": 0.799})").status(), IsError(kInvalid, "breaks a constraint"));
+  EXPECT_THAT(Ok(plate(R"({"x0": 0.9})")).warnings(),
+              testing::ElementsAre(testing::HasSubstr("breaks the constraint")));
   EXPECT_EQ(Ok(plate(R"({"x0": 0})")).trials_size(), 4);
 }
 

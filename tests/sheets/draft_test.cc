@@ -40,10 +40,11 @@ TEST(DraftSpec, RecognisesEachKindOfColumn) {
 }
 
 TEST(DraftSpec, NeverTakesQuantitiesForLabels) {
-  for (const char* text :
-       {"m,y\n5mg,1\n10mg,2\n5mg,3\n", "m,y\n<0.1,1\n<0.1,2\n4,3\n", "m,y\n1±0.2,1\n1±0.2,2\n4,3\n"}) {
+  for (const char* text : {"m,y\n1e-3 M,1\n1e-4 M,2\n1e-3 M,3\n", "m,y\n5mg,1\n10mg,2\n5mg,3\n",
+                           "m,y\n<0.1,1\n<0.1,2\n4,3\n", "m,y\n1±0.2,1\n1±0.2,2\n4,3\n"}) {
     EXPECT_THAT(Draft(text), ElementsAre(HasSubstr("is not a number"))) << text;
   }
+  EXPECT_THAT(Draft("m,y\n304L,1\n316L,2\n316L,3\n"), ElementsAre(HasSubstr("categorical"), "-> y"));
   EXPECT_THAT(Draft("m,y\n2-propanol,1\n1-butanol,2\n1-butanol,3\n"), ElementsAre(HasSubstr("categorical"), "-> y"));
 }
 

@@ -73,6 +73,7 @@ TEST(ReadResults, RefusesARowThatMayBeASummaryAndAnotherUnit) {
   EXPECT_THAT(Reading("id,oven_temp,solvent,yield\na,1,THF,2\nOverall mean,1,THF,2\n"),
               HasSubstr("may head a summary"));
   EXPECT_EQ(Reading("id,oven_temp,solvent,yield\na,1,THF,2\nMean (n=3),1,THF,2\nSD (n=3),0,THF,0\n"), "1 THF 2|");
+  EXPECT_EQ(Reading("id,oven_temp,solvent,yield\nM,1,THF,2\nN,3,THF,4\n"), "1 THF 2|3 THF 4|");
   EXPECT_EQ(Reading("who,oven_temp,solvent,yield\nMax,1,THF,2\nAda,3,THF,4\n"), "1 THF 2|3 THF 4|");
   EXPECT_THAT(Reading("oven_temp,solvent,yield\n(C),,%\n1,THF,2\n"), HasSubstr("the spec's unit is \"K\""));
 }
@@ -80,6 +81,8 @@ TEST(ReadResults, RefusesARowThatMayBeASummaryAndAnotherUnit) {
 TEST(ReadResults, RefusesDittoMarksThatHideRowsAndRelativeErrorBars) {
   EXPECT_THAT(Reading("oven_temp,solvent,yield,notes\n1,THF,2,new\n3,THF,4,\"\n5,THF,6,\"\n"),
               HasSubstr("row 3, column D: the \" that opens this cell takes in the next row"));
+  EXPECT_THAT(Reading("notes,oven_temp,solvent,yield\n\",3,THF,4\n\",5,THF,6\n"), HasSubstr("takes in the next row"));
+  EXPECT_EQ(Reading("oven_temp,notes,solvent,yield\n1,\"spun at\n1,500 rpm\",THF,2\n"), "1 THF 2|");
   EXPECT_THAT(Reading("oven_temp,solvent,yield,yield_sd (%)\n1,THF,200,5\n"), HasSubstr("must be in the unit of"));
   EXPECT_EQ(Reading("oven_temp,solvent,yield (%),yield_sd (%)\n1,THF,20,5\n"), "1 THF 20|");
 }

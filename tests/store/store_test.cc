@@ -232,7 +232,7 @@ TEST_F(SqliteFile, AFlippedBitInARecordIsNoticed) {
   std::ofstream(file) << bytes;
   EXPECT_THAT(Ok(Store::Open(file))->Read(1, 1, 21).status(), IsError(StatusCode::kDataLoss, "damaged"));
   EXPECT_THAT(Ok(Store::Open(file))->Backup().status(), IsError(StatusCode::kDataLoss, "\"a\" is damaged"));
-  EXPECT_TRUE(fs::is_empty(folder / "backups"));
+  EXPECT_EQ(fs::directory_iterator(folder / "backups")->path().extension(), ".suspect");
 }
 
 TEST_F(SqliteFile, NoWriteIsAcknowledgedOnceAFileHasGone) {
