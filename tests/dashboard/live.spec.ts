@@ -25,13 +25,16 @@ test("follows a campaign that a program runs", async ({ page, server }) => {
   await expect(chart(page, "Uncertainty of y over x and mbar").locator("image")).toBeVisible();
 
   // The function rises with the pressure, and viridis gets greener as it rises: so must each row, on a log scale too.
-  const greens = await map.locator("image").evaluate(async (image: SVGImageElement) => {
-    const picture = await createImageBitmap(image);
-    const canvas = new OffscreenCanvas(picture.width, picture.height).getContext("2d", { willReadFrequently: true })!;
-    canvas.drawImage(picture, 0, 0);
-    return [5, 15, 30, 45, 55].map((row) => canvas.getImageData(30, row, 1, 1).data[1]);
-  });
-  expect(greens.slice(1).map((green, i) => green > greens[i])).toEqual([true, true, true, true]);
+  // The picture can lag behind the results.
+  await expect(async () => {
+    const greens = await map.locator("image").evaluate(async (image: SVGImageElement) => {
+      const picture = await createImageBitmap(image);
+      const canvas = new OffscreenCanvas(picture.width, picture.height).getContext("2d", { willReadFrequently: true })!;
+      canvas.drawImage(picture, 0, 0);
+      return [5, 15, 30, 45, 55].map((row) => canvas.getImageData(30, row, 1, 1).data[1]);
+    });
+    expect(greens.slice(1).map((green, i) => green > greens[i])).toEqual([true, true, true, true]);
+  }).toPass();
 
   // Three quarters across and one quarter up, the map shows the function at x = 0.75 and mbar = 0.001.
   const frame = map.locator("[aria-label=frame]").last();
