@@ -76,7 +76,8 @@ int main(int argc, char** argv) {
   DescribeFlags(app, options);
   app.allow_extras();  // CLI11's own refusal would repeat them whole, and one may hold a password
   CLI11_PARSE(app, argc, argv);
-  for (const std::string& extra : app.remaining()) {
+  if (const std::vector<std::string> extras = app.remaining(); !extras.empty()) {
+    const std::string& extra = extras.front();
     const std::string name = extra.starts_with('-') ? extra.substr(0, extra.find('=')) : "an argument without a flag";
     return app.exit(CLI::ExtrasError({name}));
   }

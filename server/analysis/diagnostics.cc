@@ -108,11 +108,11 @@ class Examination {
     const std::string name = Quote(reply_.name());
     const Space& space = campaign_.space;
     const Index needed = ResultsNeededToStop(space.dimension());
-    const Matrix distinct = SettingSet().Others(Rows(campaign_.settings, rows_));
     if (std::ssize(rows_) < needed) {
       return absl::StrFormat("%s has %d of the %d results that it takes to judge its error.", name, rows_.size(),
                              needed);
     }
+    const Matrix distinct = SettingSet().Others(Rows(campaign_.settings, rows_));
     // A small space may have fewer settings than that.
     if (const Index wanted = std::min(needed, SettingSet().Others(draws).rows()); distinct.rows() < wanted) {
       return absl::StrFormat("%s has %d of the %d different settings that it takes to judge its error.", name,

@@ -55,7 +55,8 @@ absl::Status MakePrivateFile(const fs::path& file) {
 }
 
 void MatchOwner(const fs::path& path, const fs::path& model) {
-  std::ignore = lchown(path.c_str(), StatusOf(model).st_uid, StatusOf(model).st_gid);
+  const struct stat status = StatusOf(model);
+  std::ignore = lchown(path.c_str(), status.st_uid, status.st_gid);
 }
 
 std::uint64_t InodeOf(const fs::path& file) { return StatusOf(file).st_ino; }

@@ -3,6 +3,15 @@
 #include "numeric/linalg.h"
 
 namespace sonde {
+namespace {
+
+Matrix NoisyCovariance(const Model& model, const Vector& theta, const Matrix& features, const Vector& noise) {
+  Matrix covariance = model.kernel->Covariance(theta, features, features);
+  covariance.diagonal() = (1 + kJitter) * covariance.diagonal() + noise;
+  return covariance;
+}
+
+}  // namespace
 
 ResponseScale::ResponseScale(const Model& model, const Vector& theta, const Span& span)
     : bent_(model.bend >= 0),
@@ -58,8 +67,7 @@ double NegativeLogLikelihood(const Model& model, const Vector& theta, const Data
   const ResponseScale::Applied applied = ResponseScale(model, theta, span).Apply(data);
   const auto& [x, z, noise] = applied.observations;
   const Matrix features = model.kernel->Embed(theta, x);
-  Matrix a = model.kernel->Covariance(theta, features, features);
-  a.diagonal() = (1 + kJitter) * a.diagonal() + noise;
+  Matrix a = NoisyCovariance(model, theta, features, noise);
   if (!Cholesky(a)) return kInfinity;
   const double outputs = z.cols();
   const Matrix whitened = SolveLower(a, z);
@@ -88,10 +96,8 @@ double Overreach(const Model& model, const Vector& theta, const Data& data, cons
   if (model.bend < 0 || !model.even_noise) return 0;
   const ResponseScale scale(model, theta, span);
   const ResponseScale::Applied applied = scale.Apply(data);
-  const Matrix features = model.kernel->Embed(theta, data.x);
-  Matrix a = model.kernel->Covariance(theta, features, features);
   const Vector& noise = applied.observations.noise;
-  a.diagonal() = (1 + kJitter) * a.diagonal() + noise;
+  Matrix a = NoisyCovariance(model, theta, model.kernel->Embed(theta, data.x), noise);
   if (!Cholesky(a)) return 0;
   const Vector residuals = noise.cwiseProduct(SolveCholesky(a, applied.observations.z));
   double excess = 0;
